@@ -1,0 +1,21 @@
+"""Everything that a backend plugin needs."""
+
+from qkcore.backend.contract import Backend, Capabilities, Counts, Footprint, Workspace
+from qkcore.backend.hooks import BackendSpec, hookimpl
+from qkcore.backend.template import Observable, Op, Template, pauli_observable
+from qkcore.circuit import Channel
+
+__all__ = [
+    "Backend",
+    "BackendSpec",
+    "Capabilities",
+    "Channel",
+    "Counts",
+    "Footprint",
+    "Observable",
+    "Op",
+    "Template",
+    "Workspace",
+    "hookimpl",
+    "pauli_observable",
+]

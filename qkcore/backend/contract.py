@@ -1,0 +1,117 @@
+"""The contract between qkcore and anything that runs circuits."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from qkcore.backend.template import Observable, Template
+
+Counts = dict[str, int]
+"""How often each bit string of the measured qubits was read."""
+
+
+@dataclass(frozen=True)
+class Capabilities:
+    """What a backend can do. The core checks a job against this before anything runs."""
+
+    gates: frozenset[str] | None
+    """The gates that it runs, at least ry, rz and cx; the core lowers the rest. None means all."""
+    channel_qubits: int = 0
+    """The widest Kraus channel that it applies; 0 if it cannot take the core's noise."""
+    max_qubits: int | None = None
+    max_batch: int | None = None
+    """The most rows of angles in one call or job."""
+    own_noise: str | None = None
+    """Names the noise that the backend adds itself, as a device or a vendor's model does."""
+    billed: bool = False
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """What a method that takes all rows at once may use."""
+
+    memory_bytes: int
+    """The budget for working memory, beyond the arguments and the returned array."""
+    advance: Callable[[float], None] = lambda share: None
+    """Call it with the share of this call's work that has just been finished."""
+
+
+@dataclass(frozen=True)
+class Footprint:
+    """How a backend would do a piece of work."""
+
+    min_bytes: int
+    """The least working memory with which it can run."""
+    ample_bytes: int
+    """What it would use without a budget."""
+    method: str | None = None
+    """The backend's name for its method, if it chooses among several."""
+
+
+class Backend:
+    """Runs templates. Subclass it, set `capabilities`, and implement `probabilities` or `sample`.
+
+    The other methods are optional fast paths, and each must give what the plain ones imply. Constructor
+    keywords are the user's `backend_options`. `angles` is always a `(rows, template.n_columns)` array
+    with at least one row.
+    """
+
+    capabilities: Capabilities
+
+    def probabilities(self, template: Template, angles: np.ndarray) -> np.ndarray:
+        """Exact outcome probabilities, `(rows, 2 ** len(template.measured))`."""
+        raise NotImplementedError
+
+    def sample(self, template: Template, angles: np.ndarray, shots: int, seeds: np.ndarray) -> list[Counts]:
+        """Counts for each row. Row i depends on `seeds[i]` (below 2³¹) alone, where the SDK takes a seed."""
+        raise NotImplementedError
+
+    def statevectors(self, template: Template, angles: np.ndarray) -> np.ndarray:
+        """Final states of a noiseless template, `(rows, 2 ** n_qubits)`, each up to a global phase."""
+        raise NotImplementedError
+
+    def overlaps(
+        self, template: Template, left: np.ndarray, right: np.ndarray | None, workspace: Workspace
+    ) -> np.ndarray:
+        """|⟨left_i|right_j⟩|² for a noiseless template. Without `right`, of `left` with itself."""
+        raise NotImplementedError
+
+    def expectations(
+        self, template: Template, angles: np.ndarray, observables: Sequence[Observable], workspace: Workspace
+    ) -> np.ndarray:
+        """The mean of each observable in each row's final state, `(rows, len(observables))`."""
+        raise NotImplementedError
+
+    def pair_expectations(
+        self,
+        template: Template,
+        left: np.ndarray,
+        right: np.ndarray,
+        observable: Observable,
+        workspace: Workspace,
+    ) -> np.ndarray:
+        """The observable's mean for the angles `[*left[i], *right[j]]`, `(len(left), len(right))`."""
+        raise NotImplementedError
+
+    def supports(self, method: str) -> bool:
+        """Whether the named method can be called. Override it where that depends on the options."""
+        return getattr(type(self), method) is not getattr(Backend, method)
+
+    def footprint(
+        self, method: str, template: Template, shape: tuple[int, ...], observables: Sequence[Observable] = ()
+    ) -> Footprint:
+        """The needs of a call to `method` on `shape[0]` rows, or `shape[0]` by `shape[1]`. Runs nothing.
+
+        By default, those of a dense simulator that keeps two copies of each row's state.
+        """
+        state = 32 * (4 if template.noisy else 2) ** template.n_qubits
+        return Footprint(state, state * shape[0])
+
+    def describe(self) -> dict[str, Any]:
+        """What a result should record about this backend, such as SDK versions. Never credentials."""
+        return {}
+
+    def __sklearn_clone__(self) -> Self:
+        return self

@@ -1,0 +1,42 @@
+"""The pluggy hooks. They only register things; a plugin is a module in the entry-point group "qkcore"."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import pluggy
+
+if TYPE_CHECKING:
+    from qkcore.backend.contract import Backend
+    from qkcore.maps import FeatureMap
+
+hookimpl = pluggy.HookimplMarker("qkcore")
+hookspec = pluggy.HookspecMarker("qkcore")
+
+
+@dataclass(frozen=True)
+class BackendSpec:
+    """A backend's name and how to make it, without importing its SDK yet."""
+
+    name: str
+    factory: str | Callable[..., Backend]
+    """The class, or "module:Class" to import on first use."""
+    summary: str = ""
+    requires: tuple[str, ...] = ()
+    """The top-level modules that must be installed."""
+    install: str = ""
+    """The command that installs them."""
+
+
+@hookspec
+def qkcore_backends() -> Iterable[BackendSpec]:
+    """The backends that this plugin adds."""
+    raise NotImplementedError
+
+
+@hookspec
+def qkcore_feature_maps() -> Mapping[str, type[FeatureMap]]:
+    """The feature maps that this plugin adds, by the name that a config uses."""
+    raise NotImplementedError

@@ -12,5 +12,13 @@ from .errors import QkcoreError as QkcoreError
 from .errors import QkcoreWarning as QkcoreWarning
 from .errors import TooLargeError as TooLargeError
 from .errors import UnsupportedError as UnsupportedError
+from .kernels import FidelityKernel as FidelityKernel
+from .kernels import KernelResult as KernelResult
+from .kernels import Plan as Plan
+from .kernels import ProjectedKernel as ProjectedKernel
+from .kernels import load_result as load_result
+from .kernels import repair_psd as repair_psd
+from .noise import NoiseModel as NoiseModel
+from .noise import NoiseRule as NoiseRule
 
 __version__: str

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from inspect import signature
 from typing import Any, Self
 
 import numpy as np
@@ -59,6 +60,17 @@ class Backend:
     """
 
     capabilities: Capabilities
+    options: dict[str, Any]
+    """The constructor's arguments that differ from their defaults."""
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        backend = super().__new__(cls)
+        defaults = {name: p.default for name, p in list(signature(cls.__init__).parameters.items())[1:]}
+        given = dict(zip(defaults, args, strict=False)) | kwargs
+        backend.options = {
+            k: v for k, v in given.items() if k not in defaults or repr(v) != repr(defaults[k])
+        }
+        return backend
 
     def probabilities(self, template: Template, angles: np.ndarray) -> np.ndarray:
         """Exact outcome probabilities, `(rows, 2 ** len(template.measured))`."""
@@ -108,6 +120,10 @@ class Backend:
         """
         state = 32 * (4 if template.noisy else 2) ** template.n_qubits
         return Footprint(state, state * shape[0])
+
+    def identity(self) -> dict[str, Any]:
+        """The options that change outcomes. They key the ledger and the streams of shots."""
+        return self.options
 
     def describe(self) -> dict[str, Any]:
         """What a result should record about this backend, such as SDK versions. Never credentials."""

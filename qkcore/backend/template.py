@@ -15,6 +15,8 @@ class Op:
     qubits: tuple[int, ...]
     column: int | None = None
     fixed: float | None = None
+    fenced: bool = False
+    """A compiler for noisy hardware must not merge or cancel this gate with those before it."""
 
     def args(self, columns: Any) -> tuple[Any, ...]:
         """`(angle,)`, or `()` for a gate without one. Pass a row of angles, `angles.T`, or SDK symbols."""

@@ -1,0 +1,76 @@
+"""The projected kernel."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from qkcore.execution.experiment import Experiment
+from qkcore.execution.rows import Grid, Request, Singles
+from qkcore.execution.runner import Estimate
+from qkcore.kernels.base import Job, Measured, QuantumKernel
+from qkcore.kernels.circuits import pauli_measurements
+from qkcore.kernels.observables import pauli_strings
+from qkcore.kernels.outer import Outer
+
+
+@dataclass(eq=False, repr=False)
+class ProjectedKernel(QuantumKernel):
+    """k(x, y) = outer(p(x), p(y)), where p holds the expectation values of Pauli observables."""
+
+    observables: str | Sequence[str] = "bloch"
+    """"bloch", "pairs", "neighbours", "basis", "random", or strings such as ["XZI", "IIY"]."""
+    outer: str | Callable[..., np.ndarray] = "rbf"
+    """"linear", "rbf", "matern", another name from scikit-learn, or a function of two tables."""
+    gamma: float = 1.0
+    """"rbf" is exp(−γ‖Δp‖²), and "matern" has the length scale 1/√(2γ)."""
+    nu: float = 1.5
+    outer_options: Mapping[str, Any] | None = None
+    n_observables: int | None = None
+    """The size of "basis" (by default n) or "random" (by default 3n)."""
+    max_weight: int | None = None
+    observable_seed: int = 0
+
+    def features(self, X: Any) -> np.ndarray:
+        """The expectation values: a row for each row of X, and a column for each of `pauli_strings`."""
+        job = self._job(X, None, planning=True)
+        return self._columns(job, [estimate.mean for estimate in job.runner.run(self._requests(job))])
+
+    def pauli_strings(self, n_qubits: int) -> tuple[str, ...]:
+        return pauli_strings(
+            self.observables, n_qubits, self.n_observables, self.max_weight, self.observable_seed
+        )
+
+    def _outer(self) -> Outer:
+        return Outer(self.outer, self.gamma, self.nu, self.outer_options or {})
+
+    def _measurements(self, job: Job) -> tuple[tuple[Experiment, ...], list[int]]:
+        circuit = job.rows.circuit
+        return pauli_measurements(circuit, job.noise, self.pauli_strings(circuit.n_qubits))
+
+    def _columns(self, job: Job, by_setting: list[np.ndarray]) -> np.ndarray:
+        return np.hstack(by_setting)[:, self._measurements(job)[1]]
+
+    def _requests(self, job: Job) -> list[Request]:
+        self._outer()
+        layout = Singles(job.rows)
+        return [Request(experiment, layout) for experiment in self._measurements(job)[0]]
+
+    def _combine(self, job: Job, estimates: list[Estimate]) -> Measured:
+        outer, grid = self._outer(), Grid(job.rows, job.n_left, True)
+        features = self._columns(job, [estimate.mean for estimate in estimates])
+        A = features[grid.left]
+        B = A if grid.symmetric else features[grid.right]
+
+        def variance() -> np.ndarray:
+            errors = self._columns(job, [estimate.variance() for estimate in estimates])
+            return outer.variance(A, B, errors[grid.left], errors[grid.right], grid.same_row())
+
+        return Measured(outer(A, B), variance)
+
+    def _repairs(self, job: Job) -> bool:
+        """These outer kernels are positive semi-definite whatever the features."""
+        return super()._repairs(job) and not (
+            self.psd == "auto" and self.outer in ("linear", "rbf", "matern")
+        )

@@ -1,0 +1,59 @@
+"""A kernel matrix with its errors and its origin, and its file."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from qkcore.errors import InputError
+from qkcore.kernels.repair import RepairReport
+from qkcore.storage import PathLike, load_archive, save_archive
+
+VERSION = 1
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class KernelResult:
+    matrix: np.ndarray
+    """The matrix to use: `raw`, repaired if it is of one set of rows with itself."""
+    raw: np.ndarray
+    """What was measured."""
+    stderr: np.ndarray
+    """The standard error of each entry of `raw` from shot noise."""
+    repair: RepairReport | None
+    """What the repair changed, or None if none ran."""
+    provenance: dict[str, Any]
+    circuits_run: int
+
+    def save(self, path: PathLike) -> None:
+        """Write one file that `qk.load_result` reads."""
+        arrays = {"raw": self.raw}
+        if self.matrix is not self.raw:
+            arrays["matrix"] = self.matrix
+        if self.stderr.any():
+            arrays["stderr"] = self.stderr
+        repair = self.repair and asdict(self.repair)
+        header = {"repair": repair, "provenance": self.provenance, "circuits_run": self.circuits_run}
+        save_archive(path, "result", VERSION, header, arrays)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.array(self.matrix, dtype=dtype, copy=copy)
+
+    def __repr__(self) -> str:
+        shots, repair = self.provenance.get("shots"), f", {self.repair.method} repair" if self.repair else ""
+        return (
+            f"<KernelResult {'×'.join(map(str, self.raw.shape))} from {self.provenance.get('backend')}, "
+            f"{f'{shots} shots' if shots else 'exact'}{repair}>"
+        )
+
+
+def load_result(path: PathLike) -> KernelResult:
+    header, arrays = load_archive(path, "result", VERSION)
+    try:
+        raw, repair = arrays["raw"], header["repair"] and RepairReport(**header["repair"])
+        stderr = arrays.get("stderr", np.broadcast_to(0.0, raw.shape))
+        return KernelResult(
+            arrays.get("matrix", raw), raw, stderr, repair, header["provenance"], header["circuits_run"]
+        )
+    except (KeyError, TypeError) as error:
+        raise InputError(f"{path} is a damaged result ({error!r}). Copy the file again.") from None

@@ -1,4 +1,5 @@
 from . import backend as backend
+from . import kernels as kernels
 from . import maps as maps
 from .backend import Backend as Backend
 from .backend import hookimpl as hookimpl
@@ -12,6 +13,8 @@ from .errors import QkcoreError as QkcoreError
 from .errors import QkcoreWarning as QkcoreWarning
 from .errors import TooLargeError as TooLargeError
 from .errors import UnsupportedError as UnsupportedError
+from .interop import from_native as from_native
+from .interop import to_native as to_native
 from .kernels import FidelityKernel as FidelityKernel
 from .kernels import KernelResult as KernelResult
 from .kernels import Plan as Plan

@@ -1,7 +1,7 @@
 """Everything that a backend plugin needs."""
 
 from qkcore.backend.contract import Backend, Capabilities, Counts, Footprint, Workspace
-from qkcore.backend.hooks import BackendSpec, hookimpl
+from qkcore.backend.hooks import BackendSpec, ConverterSpec, hookimpl
 from qkcore.backend.template import Observable, Op, Template, pauli_observable
 from qkcore.circuit import Channel
 
@@ -10,6 +10,7 @@ __all__ = [
     "BackendSpec",
     "Capabilities",
     "Channel",
+    "ConverterSpec",
     "Counts",
     "Footprint",
     "Observable",

@@ -35,7 +35,7 @@ class Workspace:
 
     memory_bytes: int
     """The budget for working memory, beyond the arguments and the returned array."""
-    advance: Callable[[float], None] = lambda share: None
+    advance: Callable[[float], object] = lambda share: None
     """Call it with the share of this call's work that has just been finished."""
 
 

@@ -30,6 +30,28 @@ class BackendSpec:
     """The command that installs them."""
 
 
+@dataclass(frozen=True)
+class ConverterSpec:
+    """How to import and export one SDK's circuits, without importing the SDK yet."""
+
+    name: str
+    module: str
+    """Holds `read(native, symbol, **options) -> Circuit` and `write(circuit)`.
+
+    `symbol(name)` gives the angle that stands for the SDK's parameter of that name.
+    """
+    accepts: Callable[[object], bool]
+    """Whether an object is a circuit of this SDK."""
+    requires: tuple[str, ...] = ()
+    install: str = ""
+
+
+@hookspec
+def qkcore_converters() -> Iterable[ConverterSpec]:
+    """The circuit importers and exporters that this plugin adds."""
+    raise NotImplementedError
+
+
 @hookspec
 def qkcore_backends() -> Iterable[BackendSpec]:
     """The backends that this plugin adds."""

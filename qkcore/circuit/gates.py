@@ -101,7 +101,7 @@ def _pauli_rotation(letters: str) -> GateSpec:
 
 
 _I, _X, _Y, _Z = PAULIS.values()
-_ZERO, _ONE = np.diag([1, 0]), np.diag([0, 1])
+_ZERO, _ONE = (_I + _Z) / 2, (_I - _Z) / 2
 _H = (_X + _Z) / np.sqrt(2)
 _SX = ((1 + 1j) * _I + (1 - 1j) * _X) / 2
 _T = np.diag([1, np.exp(0.25j * pi)])

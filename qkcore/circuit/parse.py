@@ -13,7 +13,7 @@ Angle = Expr | str | float
 
 _OPERATORS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Pow: "**"}
 _CONSTANTS = {"pi": math.pi, "π": math.pi, "tau": math.tau, "e": math.e}
-_ALIASES = {"asin": "arcsin", "acos": "arccos", "atan": "arctan", "atan2": "arctan2", "ln": "log"}
+ALIASES = {"asin": "arcsin", "acos": "arccos", "atan": "arctan", "atan2": "arctan2", "ln": "log"}
 _GRAMMAR = "Use numbers, pi, x[i], t[i], + - * / ** and functions such as sin, exp and abs."
 
 
@@ -56,7 +56,7 @@ def _convert(node: ast.expr, text: str, depth: int) -> Expr:
         case ast.BinOp(op=ast.BitXor()):
             raise _unreadable(text, "a power is written **, not ^")
         case ast.Call(func=ast.Name(id=name), args=args, keywords=[]):
-            name = _ALIASES.get(name, name)
+            name = ALIASES.get(name, name)
             if name not in FUNCTIONS:
                 raise unknown("function", name, FUNCTIONS)
             if len(args) != FUNCTIONS[name].nin:

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 import pluggy
 
-from qkcore.backend import Backend, BackendSpec, hooks
+from qkcore.backend import Backend, BackendSpec, ConverterSpec, hooks
 from qkcore.errors import BackendError, InputError, QkcoreWarning, UnsupportedError, unknown
 
 T = TypeVar("T")
@@ -76,12 +76,19 @@ def backend_specs() -> dict[str, BackendSpec]:
     return by_name("backend", ((plugin, spec.name, spec) for plugin, specs in offers for spec in specs))
 
 
+def converter_specs() -> dict[str, ConverterSpec]:
+    offers = contributions("qkcore_converters")
+    return by_name("converter", ((plugin, spec.name, spec) for plugin, specs in offers for spec in specs))
+
+
 def feature_maps() -> dict[str, Any]:
     """The feature-map classes, by the name that a config uses."""
     from qkcore.maps import BUILT_IN
 
     offers = [("qkcore", BUILT_IN), *contributions("qkcore_feature_maps")]
-    return by_name("feature map", ((plugin, *item) for plugin, maps in offers for item in maps.items()))
+    return by_name(
+        "feature map", ((plugin, name, kind) for plugin, maps in offers for name, kind in maps.items())
+    )
 
 
 def missing_modules(requires: Iterable[str]) -> list[str]:
@@ -99,6 +106,16 @@ def backend_statuses() -> list[BackendStatus]:
     ]
 
 
+def load(spec: BackendSpec | ConverterSpec, target: str) -> Any:
+    """Import "module" or "module:name" for a plugin, or say how to install its SDK."""
+    if missing := missing_modules(spec.requires):
+        raise BackendError(f"{spec.name} needs {', '.join(missing)}. Install it with: {spec.install}")
+    try:
+        return resolve_name(target)
+    except ImportError as error:
+        raise BackendError(f"{spec.name} failed to import ({error}). Try: {spec.install}") from error
+
+
 def make_backend(backend: str | Backend, options: Mapping[str, Any] | None = None) -> Backend:
     """The backend of that name, built with `options`. A `Backend` object is returned as it is."""
     if isinstance(backend, Backend):
@@ -113,16 +130,7 @@ def make_backend(backend: str | Backend, options: Mapping[str, Any] | None = Non
             raise BackendError(f"The plugin {backend!r} failed to load ({failures[backend]}). Reinstall it.")
         raise unknown("backend", backend, specs)
     spec = specs[backend]
-    if missing := missing_modules(spec.requires):
-        raise BackendError(
-            f"The backend {backend!r} needs {', '.join(missing)}. Install it with: {spec.install}"
-        )
-    try:
-        factory = resolve_name(spec.factory) if isinstance(spec.factory, str) else spec.factory
-    except ImportError as error:
-        raise BackendError(
-            f"The backend {backend!r} failed to import ({error}). Try: {spec.install}"
-        ) from error
+    factory = load(spec, spec.factory) if isinstance(spec.factory, str) else spec.factory
     if options:
         _check_options(backend, inspect.signature(factory).parameters, options)
     return factory(**options or {})

@@ -18,11 +18,11 @@ def depolarizing(strength: float, n_qubits: int) -> np.ndarray:
 
 
 def amplitude_damping(gamma: float) -> np.ndarray:
-    return np.sqrt([[[1, 0], [0, 1 - gamma]], [[0, gamma], [0, 0]]])
+    return np.array([[[1, 0], [0, 1 - gamma]], [[0, gamma], [0, 0]]]) ** 0.5
 
 
 def phase_damping(gamma: float) -> np.ndarray:
-    return np.sqrt([[[1, 0], [0, 1 - gamma]], [[0, 0], [0, gamma]]])
+    return np.array([[[1, 0], [0, 1 - gamma]], [[0, 0], [0, gamma]]]) ** 0.5
 
 
 def bit_flip(probability: float) -> np.ndarray:

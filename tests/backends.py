@@ -1,0 +1,49 @@
+"""Small backends on the dense reference, each with one way of answering."""
+
+import numpy as np
+from reference import template_density, template_state
+
+from qkcore.backend import Backend, Capabilities
+from qkcore.circuit import BASIS
+
+
+def distributions(template, angles):
+    n, measured = template.n_qubits, template.measured
+    if template.noisy:
+        full = np.array([template_density(template, row).diagonal().real for row in angles])
+    else:
+        full = np.array([abs(template_state(template, row)) ** 2 for row in angles])
+    kept = np.einsum(full.reshape(-1, *[2] * n), [n, *range(n)], [n, *measured])
+    return np.maximum(kept.reshape(len(angles), -1), 0)
+
+
+def draw(template, angles, shots, seeds):
+    width = len(template.measured)
+    return [
+        {
+            f"{i:0{width}b}": n
+            for i, n in enumerate(np.random.default_rng(seed).multinomial(shots, p / p.sum()))
+        }
+        for p, seed in zip(distributions(template, angles), seeds, strict=True)
+    ]
+
+
+class Exact(Backend):
+    def __init__(self, **capabilities):
+        self.capabilities = Capabilities(**{"gates": BASIS, "channel_qubits": 2} | capabilities)
+        self.batches = []
+
+    def probabilities(self, template, angles):
+        self.batches.append(len(angles))
+        return distributions(template, angles)
+
+
+class Sampler(Backend):
+    def __init__(self, **capabilities):
+        self.capabilities = Capabilities(**{"gates": None, "channel_qubits": 2} | capabilities)
+        self.batches, self.shots = [], 0
+
+    def sample(self, template, angles, shots, seeds):
+        self.batches.append(len(angles))
+        self.shots += shots * len(angles)
+        return draw(template, angles, shots, seeds)

@@ -13,6 +13,8 @@ from .errors import QkcoreError as QkcoreError
 from .errors import QkcoreWarning as QkcoreWarning
 from .errors import TooLargeError as TooLargeError
 from .errors import UnsupportedError as UnsupportedError
+from .estimators import QSVC as QSVC
+from .estimators import load_estimator as load_estimator
 from .interop import from_native as from_native
 from .interop import to_native as to_native
 from .kernels import FidelityKernel as FidelityKernel

@@ -1,0 +1,21 @@
+"""The `qkcore` command. Each command's module imports what it needs only when it runs."""
+
+import click
+
+import qkcore
+from qkcore.cli.backends import backends
+from qkcore.cli.console import PlainGroup
+from qkcore.cli.predict import predict
+from qkcore.cli.run import run
+
+COMMANDS = [
+    backends,
+    predict,
+    run,
+]
+
+
+@click.group(cls=PlainGroup, commands=COMMANDS, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(qkcore.__version__, prog_name="qkcore")
+def main() -> None:
+    """Quantum kernels, from a table of data to a scored model."""

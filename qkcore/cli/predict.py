@@ -1,0 +1,55 @@
+"""`qkcore predict`."""
+
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Any
+
+import click
+
+from qkcore.cli.console import to_json, warnings_shown
+from qkcore.cli.options import force_option, json_option
+from qkcore.errors import InputError
+
+
+@click.command()
+@click.argument("model_path", metavar="MODEL", type=click.Path(path_type=Path))
+@click.argument("table_path", metavar="TABLE", type=click.Path(path_type=Path))
+@click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="Write the CSV to this file.")
+@force_option
+@json_option
+@click.option("--separator", help="The table's column separator.")
+@click.option("--decimal", type=click.Choice([".", ","]), help="Its decimal mark.")
+@click.option("--header/--no-header", default=None, help="Whether its first row names the columns.")
+@click.option("--sheet", help="Its sheet, in a workbook.")
+def predict(
+    model_path: Path, table_path: Path, out: Path | None, force: bool, as_json: bool, **form: Any
+) -> None:
+    """Label the rows of a table with a saved model.
+
+    MODEL is a run's folder, or its model.npz. The output is CSV: each row's line in TABLE, and its label.
+    """
+    from qkcore.storage import write_text
+    from qkcore.studies.model import load_model
+    from qkcore.tables import FileFormat
+    from qkcore.tables.text import to_csv
+
+    if out is not None and out.exists() and not force:
+        raise InputError(f"{out} exists. Choose another --out, or add --force to replace it.")
+    model = load_model(model_path / "model.npz" if model_path.is_dir() else model_path)
+    table = model.read(table_path, FileFormat(**form))
+    with redirect_stdout(sys.stderr):
+        labels, lines = model.predict(table).tolist(), table.lines.tolist()
+    text = to_csv([("line", "prediction"), *zip(lines, labels, strict=True)])
+    if out is not None:
+        write_text(out, text)
+    if as_json:
+        document = {
+            "target": model.target,
+            "lines": lines,
+            "predictions": labels,
+            "warnings": warnings_shown(),
+        }
+        click.echo(to_json(document))
+    elif out is None:
+        click.echo(text, nl=False)

@@ -1,0 +1,63 @@
+"""What the text of one cell means: a number, a category, or nothing."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+MISSING = frozenset(
+    {"", "?", "na", "n/a", "n.a", "nan", "<na>", "null"}
+    | {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
+)
+MISSING_NUMBER = frozenset({"-", "--", "–", "—", ".", "none", "missing"})
+"""These can be real categories, so they mean "no value" only among numbers."""
+
+_INVISIBLE = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|[\x00-\x08\x0e-\x1f\x7f-\x9f\u200b\ufeff]")
+_DECORATION = re.compile(r"^[$€£¥] ?| ?[$€£¥%]$")
+_NUMBER = {
+    mark: re.compile(
+        rf"[+-]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{group} ']\d{{3}})+)(?:[{mark}]\d*)?|[{mark}]\d+)(?:e[+-]?\d+)?"
+        r"|[+-]?inf(?:inity)?"
+    )
+    for mark, group in (".,", ",.")
+}
+
+
+def clean(text: str) -> str:
+    """The text without control characters or stray spaces, and with its accents composed."""
+    return " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).split())
+
+
+def fold(text: str) -> str:
+    return unicodedata.normalize("NFKC", clean(text)).casefold()
+
+
+def name_key(name: str) -> str:
+    """What is left of a column's name when letter case and word separators are set aside."""
+    return re.sub(r"[ _.-]", "", fold(name))
+
+
+def category_key(text: str) -> str:
+    """One spelling for all of "Yes", " yes" and "YES.", and for both of "1" and "1.0"."""
+    values = readings(text)
+    if len(set(values.values())) == 1:
+        return repr(next(iter(values.values()))).removesuffix(".0")
+    folded = fold(text)
+    return folded.removesuffix(".") or folded
+
+
+def readings(text: str) -> dict[str, float]:
+    """The cell's value under each decimal mark with which it is a number. "1,234" has two values."""
+    folded = fold(text).replace("−", "-")
+    bare = _DECORATION.sub("", folded)
+    divisor = 100 if folded.endswith("%") else 1
+    return {
+        mark: float(re.sub(rf"[{group} ']", "", bare).replace(",", ".")) / divisor
+        for mark, group in (".,", ",.")
+        if _NUMBER[mark].fullmatch(bare)
+    }
+
+
+def decimal_mark(texts: Iterable[str]) -> str | None:
+    """The decimal mark that these cells prove to be in use, if they prove just one."""
+    marks = {mark for text in texts if len(values := readings(text)) == 1 for mark in values}
+    return marks.pop() if len(marks) == 1 else None

@@ -1,0 +1,160 @@
+"""Opens each kind of table file, and scikit-learn's bundled datasets."""
+
+import csv
+import io
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from qkcore.errors import InputError, TooLargeError, check_choice
+from qkcore.storage import PathLike
+from qkcore.tables import cells
+from qkcore.tables.layout import Row, check_names, lay_out
+from qkcore.tables.messages import listing
+from qkcore.tables.table import Table
+from qkcore.tables.text import read_text
+
+DATASETS = ("breast_cancer", "diabetes", "digits", "iris", "wine")
+MAX_FILE_BYTES = 500_000_000
+
+_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_OTHER_FORMATS = (".gz", ".bz2", ".xz", ".zip", ".json", ".jsonl", ".npy", ".npz", ".pkl", ".pdf")
+
+
+@dataclass(frozen=True, kw_only=True)
+class FileFormat:
+    """How a file is laid out. Whatever is None is read from the file itself."""
+
+    separator: str | None = None
+    decimal: Literal[".", ","] | None = None
+    header: bool | None = None
+    sheet: str | None = None
+    missing: tuple[str | float, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.separator is not None and len(self.separator) != 1:
+            raise InputError(f"separator must be one character, not {self.separator!r}.")
+
+
+def read_table(path: PathLike, form: FileFormat | None = None, expected: Collection[str] = ()) -> Table:
+    """Read a CSV, TSV, Excel, OpenDocument, Parquet or ARFF file. `expected` names help to find its header."""
+    path, form = Path(path), form or FileFormat()
+    source, suffix = path.name, path.suffix.lower()
+    missing = frozenset(cells.category_key(str(value)) for value in form.missing)
+    if suffix in _OTHER_FORMATS:
+        raise InputError(f"Cannot read {suffix} files. Save {source} as CSV, Excel, Parquet or ARFF.")
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise TooLargeError(f"{source} is past the limit of {MAX_FILE_BYTES:,} bytes. Use fewer rows.")
+        if suffix in (".parquet", ".pq"):
+            return from_frame(source, _read_parquet(path), missing)
+        if suffix == ".arff":
+            return from_frame(source, _read_arff(path), missing)
+        workbook = suffix in _WORKBOOKS
+        grid = _sheet_rows(path, form.sheet) if workbook else _text_rows(path, form.separator)
+        table = lay_out(source, grid, form.header, expected)
+    except OSError as error:
+        raise InputError(f"Cannot open {path}: {error.strerror or error}. Check the path.") from error
+    decimal = form.decimal or ("." if workbook else _decimal_mark(table.columns.values()))
+    return replace(table, decimal=decimal, missing=missing)
+
+
+def read_dataset(name: str) -> Table:
+    """One of scikit-learn's bundled datasets, with its labels in the column "target"."""
+    from sklearn import datasets
+
+    check_choice("dataset", name, DATASETS)
+    bunch = getattr(datasets, f"load_{name}")(as_frame=True)
+    return from_frame(name, bunch.frame)
+
+
+def from_frame(source: str, frame: pd.DataFrame, missing: frozenset[str] = frozenset()) -> Table:
+    if frame.empty:
+        raise InputError(f"{source} has no rows. Check that it was saved or exported in full.")
+    names = [cells.clean(str(name)) for name in frame.columns]
+    check_names(source, names)
+    columns, categorical = {}, set()
+    for name, (_, column) in zip(names, frame.items(), strict=True):
+        columns[name] = np.where(column.isna(), "", column.astype(str).to_numpy(dtype=object))
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            categorical.add(name)
+    return Table(source, columns, np.arange(1, len(frame) + 1), ".", missing, frozenset(categorical))
+
+
+def _decimal_mark(columns: Collection[np.ndarray]) -> str | None:
+    if not any("," in "".join(column) for column in columns):
+        return None
+    return cells.decimal_mark({cell for column in columns for cell in column if "," in cell or "." in cell})
+
+
+def _text_rows(path: Path, separator: str | None) -> Iterator[Row]:
+    text = read_text(path)
+    separator = separator or _separator(text)
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+    line = 1
+    try:
+        for row in reader:
+            yield line, row
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(
+            f"{path.name}, line {line} is not CSV ({error}). Look for an unclosed quote."
+        ) from error
+
+
+def _separator(text: str) -> str:
+    from clevercsv import Detector
+
+    sample = "\n".join([line for line in text[:200_000].split("\n") if line.strip()][:30])
+    marks = [mark for mark in ",;\t|" if mark in sample]
+    if len(marks) < 2:
+        return marks[0] if marks else " " if sample.count(" ") > sample.count("\n") else ","
+    dialect = Detector().detect(sample, delimiters=marks, method="consistency")
+    if dialect is None or not dialect.delimiter:
+        raise InputError(f"Cannot tell which of {listing(marks)} separates the columns. Set separator.")
+    return str(dialect.delimiter)
+
+
+def _sheet_rows(path: Path, sheet: str | None) -> Iterator[Row]:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        with CalamineWorkbook.from_path(path) as book:
+            filled = [name for name in book.sheet_names if book.get_sheet_by_name(name).height]
+            if sheet is None and len(filled) > 1:
+                raise InputError(f"{path.name} has the sheets {listing(filled)}. Set sheet to one of them.")
+            sheet = sheet or (filled or book.sheet_names)[0]
+            check_choice("sheet", sheet, book.sheet_names)
+            rows = book.get_sheet_by_name(sheet).to_python(skip_empty_area=False)
+    except CalamineError as error:
+        raise _damaged(path, "workbook", error) from error
+    for line, row in enumerate(rows, 1):
+        yield line, [str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell) for cell in row]
+
+
+def _read_parquet(path: Path) -> pd.DataFrame:
+    from pyarrow import ArrowException
+
+    try:
+        return pd.read_parquet(path, engine="pyarrow")
+    except ArrowException as error:
+        raise _damaged(path, "Parquet file", error) from error
+
+
+def _read_arff(path: Path) -> pd.DataFrame:
+    import arff
+
+    try:
+        document = arff.loads(read_text(path))
+    except (arff.ArffException, ValueError) as error:
+        raise _damaged(path, "ARFF file", error) from error
+    frame = pd.DataFrame(document["data"], columns=[name for name, _ in document["attributes"]])
+    return frame.astype({name: "category" for name, kind in document["attributes"] if isinstance(kind, list)})
+
+
+def _damaged(path: Path, kind: str, error: Exception) -> InputError:
+    return InputError(f"{path.name} is not a readable {kind} ({error}). Save or copy it again.")

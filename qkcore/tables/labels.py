@@ -1,0 +1,72 @@
+"""Takes the labels out of a table."""
+
+import operator
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from qkcore.errors import InputError
+from qkcore.tables import cells
+from qkcore.tables.messages import listing, warn
+from qkcore.tables.table import Table
+
+_COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
+_THRESHOLD = re.compile(r"(.*\S)\s*([<>]=?)\s*([+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)\s*")
+
+
+@dataclass(frozen=True, eq=False)
+class Labelled:
+    """The rows that have a label: their other columns, and the labels."""
+
+    table: Table
+    y: np.ndarray
+    target: str
+    measured: np.ndarray | None = None
+    """The numbers from which a threshold made the labels, if it did."""
+
+    def take(self, rows: np.ndarray) -> "Labelled":
+        measured = None if self.measured is None else self.measured[rows]
+        return Labelled(self.table.take(rows), self.y[rows], self.target, measured)
+
+
+def target_names(target: str | int) -> list[str]:
+    """The names that the target's column might have."""
+    if isinstance(target, int):
+        return []
+    return [target, rule[1]] if (rule := _THRESHOLD.fullmatch(target)) else [target]
+
+
+def split_off_labels(table: Table, target: str | int) -> Labelled:
+    """`target` is a column, or a comparison such as "GPA >= 2.5". Rows without a label are left out."""
+    rule = None if isinstance(target, int) or table.match(target) else _THRESHOLD.fullmatch(target)
+    name = table.find(rule[1] if rule else target)
+    keys = table.categories(name)
+    numeric = rule is not None or all(cells.readings(key) for key in set(keys) - {""})
+    values = table.numbers(name) if numeric else None
+    absent = keys == "" if values is None else np.isnan(values)
+    if absent.all():
+        raise InputError(f"Column {name!r} of {table.source} holds no labels. Name another target.")
+    if absent.any():
+        lines = listing(table.lines[absent].tolist())
+        warn(f"Left out {absent.sum():,} row(s) of {table.source} with no {name!r}: line {lines}.")
+    rows = np.flatnonzero(~absent)
+    features = table.select(column for column in table.columns if column != name).take(rows)
+    if values is None:
+        return Labelled(features, _usual_spellings(table.columns[name][rows], keys[rows]), name)
+    values = values[rows]
+    if rule:
+        return Labelled(features, _COMPARISONS[rule[2]](values, float(rule[3])).astype(int), rule[0], values)
+    whole = np.all((values == values.round()) & (np.abs(values) < 2**53))
+    return Labelled(features, values.astype(int) if whole else values, name)
+
+
+def _usual_spellings(texts: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    spellings: dict[str, list[str]] = {}
+    for (key, text), _ in Counter(zip(keys, map(cells.clean, texts), strict=True)).most_common():
+        spellings.setdefault(key, []).append(text)
+    for variants in spellings.values():
+        if len(variants) > 1:
+            warn(f"The labels {listing(variants)} were read as one class.")
+    return np.array([spellings[key][0] for key in keys])

@@ -1,0 +1,133 @@
+"""A table of text cells that knows where each came from, and reads its columns as numbers or categories."""
+
+import re
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from qkcore.errors import InputError
+from qkcore.tables import cells
+from qkcore.tables.messages import listing
+
+_MOST_LEVELS_WITH_UNITS = (
+    10  # "36 months" and "60 months" are categories; many such values are a measurement.
+)
+_WITH_UNIT = re.compile(r"[+-]?\d[\d.,]* ?[^\d\s.,:/-][^\d]{0,11}[23]?")
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    source: str
+    """Names the table in messages."""
+    columns: Mapping[str, np.ndarray]
+    """Each column's cells, as an object array of the text in the file."""
+    lines: np.ndarray
+    """Each row's line in the file, from 1."""
+    decimal: str | None = None
+    """The decimal mark, where known. It decides cells such as "1,234"."""
+    missing: frozenset[str] = frozenset()
+    """Further spellings of a missing value, as category keys."""
+    categorical: frozenset[str] = frozenset()
+    """The columns declared to hold categories, whatever their cells look like."""
+    has_header: bool = True
+    """Without one, the columns are named "0", "1" and so on."""
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def take(self, rows: np.ndarray) -> Self:
+        columns = {name: column[rows] for name, column in self.columns.items()}
+        return replace(self, columns=columns, lines=self.lines[rows])
+
+    def select(self, names: Iterable[str]) -> Self:
+        return replace(self, columns={name: self.columns[name] for name in names})
+
+    def match(self, name: str) -> str | None:
+        """The column of this name, in any letter case and with any word separators."""
+        if name in self.columns:
+            return name
+        key = cells.name_key(name)
+        found = [column for column in self.columns if cells.name_key(column) == key]
+        if len(found) > 1:
+            raise InputError(f"{name!r} could be any of {found} in {self.source}. Spell it exactly.")
+        return found[0] if found else None
+
+    def find(self, column: str | int) -> str:
+        """The name of a column that is given by name, or by position from 0 (from -1 at the end)."""
+        names = list(self.columns)
+        if isinstance(column, int):
+            if -len(names) <= column < len(names):
+                return names[column]
+            raise InputError(
+                f"{self.source} has columns 0 to {len(names) - 1}, so there is no column {column}."
+            )
+        if (name := self.match(column)) is not None:
+            return name
+        close = get_close_matches(column, names, n=1)
+        hint = f" Did you mean {close[0]!r}?" if close else ""
+        raise InputError(
+            f"{self.source} has no column {column!r}.{hint} Its columns are {listing(names, 40)}."
+        )
+
+    def categories(self, name: str) -> np.ndarray:
+        """Each cell's category key, which is "" for a missing value."""
+        codes, texts = pd.factorize(self.columns[name])
+        keys = map(cells.category_key, texts)
+        absent = cells.MISSING | self.missing
+        return np.array(["" if key in absent else key for key in keys], dtype=object)[codes]
+
+    def numbers(self, name: str) -> np.ndarray:
+        """The column as floats, with NaN for a missing value. Any other cell is an error."""
+        values, unread = self._parse(name)
+        if (wrong := unread | np.isinf(values)).any():
+            row = int(wrong.argmax())
+            raise InputError(
+                f"{self.locate(name, row)} is not a finite number, in a column of numbers. Correct the cell, "
+                "or list the value under missing or the column under categorical or drop in [data]."
+            )
+        return values
+
+    def is_numeric(self, name: str) -> bool:
+        """Whether the column is meant to hold numbers, even if some cells are spoilt."""
+        if name in self.categorical:
+            return False
+        values, unread = self._parse(name)
+        if np.count_nonzero(~np.isnan(values)) >= unread.sum():
+            return True
+        texts = set(self.columns[name][unread])
+        with_units = sum(bool(_WITH_UNIT.fullmatch(cells.fold(text))) for text in texts)
+        return with_units > max(_MOST_LEVELS_WITH_UNITS, 0.9 * len(texts))
+
+    def locate(self, name: str, row: int) -> str:
+        return f"{self.source}, line {self.lines[row]}, column {name!r}: {self.columns[name][row][:60]!r}"
+
+    def _parse(self, name: str) -> tuple[np.ndarray, np.ndarray]:
+        """Each cell's value, and whether it is neither a number nor missing."""
+        column = self.columns[name]
+        if self.decimal != "," and not self.missing and "_" not in "".join(column):
+            with suppress(ValueError):  # Plain numbers throughout are by far the commonest case.
+                return column.astype(float), np.zeros(len(column), bool)
+        codes, texts = pd.factorize(column)
+        absent = cells.MISSING | cells.MISSING_NUMBER | self.missing
+        values, unread = np.full(len(texts), np.nan), np.zeros(len(texts), bool)
+        for index, text in enumerate(texts):
+            found = cells.readings(text)
+            if (self.missing or not found) and cells.category_key(text) in absent:
+                continue
+            if not found:
+                unread[index] = True
+            elif len(set(found.values())) == 1:
+                values[index] = found.popitem()[1]
+            elif self.decimal or "," not in text:
+                values[index] = found[self.decimal or "."]
+            else:
+                raise InputError(
+                    f"{self.locate(name, int((codes == index).argmax()))} could be {found['.']:g} or "
+                    f'{found[","]:g}. Set decimal to "." or "," to say which.'
+                )
+        return values[codes], unread[codes]

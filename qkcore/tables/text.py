@@ -1,0 +1,26 @@
+"""Text on its way in from files, and on its way out to spreadsheets and terminals."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+
+def read_text(path: Path) -> str:
+    """A file in UTF-8, Windows-1252, Latin-1 or, after a byte-order mark, UTF-16, with plain line ends."""
+    from bs4.dammit import UnicodeDammit
+
+    text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup
+    return io.StringIO(text, newline=None).read()
+
+
+def to_csv(rows: Iterable[Sequence[object]]) -> str:
+    """CSV in which no text cell is a formula to a spreadsheet."""
+    buffer = io.StringIO()
+    csv.writer(buffer, lineterminator="\n").writerows(map(_inert, row) for row in rows)
+    return buffer.getvalue()
+
+
+def _inert(cell: object) -> object:
+    return f"'{cell}" if isinstance(cell, str) and re.match(r"\s*[=+\-@].", cell, re.DOTALL) else cell

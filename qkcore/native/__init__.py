@@ -1,5 +1,6 @@
 """qkcore's own simulator."""
 
-from qkcore.native.backend import NativeBackend, state_expectations, state_overlaps
+import lazy_loader
 
-__all__ = ["NativeBackend", "state_expectations", "state_overlaps"]
+# Listing the backends imports this package for its plugin module, which should not load the engine.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

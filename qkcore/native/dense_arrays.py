@@ -1,0 +1,156 @@
+"""Run a program by whole-array operations on a batch of rows: the GPU's way, and that of small jobs."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from qkcore.native.device import Array, Device
+from qkcore.native.program import Mix, Phases, Program, Term, Wave, bits, extract, split_terms
+
+COPIES = 6
+"""The most complex states that a row takes up while it is simulated."""
+
+
+@dataclass(eq=False)
+class _Block:
+    """Mixes on a few qubits, applied as one matrix product."""
+
+    support: int
+    mixes: list[Mix]
+
+
+def run(program: Program, angles: np.ndarray, device: Device) -> Array:
+    """The states, `(rows, 2 ** n_qubits)`. `angles` ends with a column of ones."""
+    batch = _Batch(angles, device, program.real)
+    for step in _blocks(program):
+        if isinstance(step, _Block):
+            batch.multiply(step)
+        elif isinstance(step, Mix):
+            batch.rotate(step)
+        else:
+            batch.rephase(step)
+    everything = bits(2**program.n_qubits - 1)
+    batch.lead_with(everything)
+    return batch.state
+
+
+@lru_cache(maxsize=256)
+def _blocks(program: Program) -> list[_Block | Mix | Phases]:
+    """Gather mixes into blocks, narrow enough that building a row's matrix costs less than using it."""
+    width = min(max(program.n_qubits // 3, 1), 4)
+    steps: list[_Block | Mix | Phases] = []
+    latest: dict[int, int] = {}
+    for step in program.steps:
+        places = bits(step.support)
+        at = len(steps)
+        if isinstance(step, Phases) or len(places) > 4:
+            steps.append(step)
+        else:
+            earliest = max(latest.get(bit, 0) for bit in places)
+            for index in (earliest, at - 1) if steps else ():
+                block = steps[index]
+                if isinstance(block, _Block) and (block.support | step.support).bit_count() <= width:
+                    block.support |= step.support
+                    block.mixes.append(step)
+                    at = index
+                    break
+            else:
+                steps.append(_Block(step.support, [step]))
+        latest.update(dict.fromkeys(places, at))
+    return steps
+
+
+class _Batch:
+    """States over the qubits used so far, whose axes stay in whatever order the last step left them."""
+
+    def __init__(self, angles: np.ndarray, device: Device, real: bool) -> None:
+        self.xp = device.xp
+        self.angles = self.xp.asarray(angles.T)
+        self.dtype = device.real if real else device.complex
+        self.state = self.xp.ones((len(angles), 1), self.dtype)
+        self.places: list[int] = []  # The qubit at each bit of the index, lowest first.
+
+    def include(self, places: list[int]) -> None:
+        if new := [bit for bit in places if bit not in self.places]:
+            rows, size = self.state.shape
+            grown = self.xp.zeros((rows, size << len(new)), self.dtype)
+            grown[:, :size] = self.state
+            self.state, self.places = grown, self.places + new
+
+    def lead_with(self, places: list[int]) -> None:
+        self.include(places)
+        order = [bit for bit in self.places if bit not in places] + places
+        n, rows = len(order), len(self.state)
+        axes = [n - self.places.index(bit) for bit in reversed(order)]
+        self.state = self.state.reshape(rows, *(2,) * n).transpose(0, *axes).reshape(rows, -1)
+        self.places = order
+
+    def multiply(self, block: _Block) -> None:
+        places = bits(block.support)
+        self.lead_with(places)
+        rows, size = len(self.state), 2 ** len(places)
+        matrix = self.xp.eye(size, dtype=self.dtype)[None]
+        for mix in block.mixes:
+            matrix = self.mixed(matrix, mix, places)
+        self.state = (matrix @ self.state.reshape(rows, size, -1)).reshape(rows, -1)
+
+    def rotate(self, mix: Mix) -> None:
+        self.include(bits(mix.support))
+        self.state = self.mixed(self.state[:, :, None], mix, self.places)[:, :, 0]
+
+    def mixed(self, vectors: Array, mix: Mix, places: list[int]) -> Array:
+        """Apply a mix along the middle axis of `vectors`, whose index holds the qubits `places`."""
+        xp = self.xp
+        select, value, flip, signs = (
+            extract(m, places) for m in (mix.select, mix.value, mix.flip, mix.signs)
+        )
+        matrix = self.matrix(mix)[..., None, None]
+        index = xp.arange(vectors.shape[1])
+        first = index[index & select == value]
+        sign = parity_signs(first, signs, xp).astype(self.dtype)[:, None]
+        low, high = vectors[:, first], vectors[:, first ^ flip] * sign
+        result = xp.broadcast_to(vectors, (max(len(vectors), len(matrix)), *vectors.shape[1:])).copy()
+        result[:, first] = matrix[:, 0, 0] * low + matrix[:, 0, 1] * high
+        result[:, first ^ flip] = (matrix[:, 1, 0] * low + matrix[:, 1, 1] * high) * sign
+        return result
+
+    def matrix(self, mix: Mix) -> Array:
+        """The 2×2 matrix of each row, or of all rows alike."""
+        xp, product = self.xp, None
+        for wave, matrices in mix.turns:
+            parts = xp.asarray(matrices if self.dtype.kind == "c" else matrices.real)
+            matrix = parts[:1]
+            if wave[1]:
+                angle = self.angle(wave)[:, None, None]
+                matrix = matrix + xp.cos(angle) * parts[1] + xp.sin(angle) * parts[2]
+            product = matrix if product is None else matrix @ product
+        return xp.asarray(product, dtype=self.dtype)
+
+    def angle(self, wave: Wave) -> Array:
+        return wave[1] * self.angles[wave[0]]
+
+    def rephase(self, phases: Phases) -> None:
+        self.include(bits(phases.support))
+        table = self.table([(extract(mask, self.places), wave) for mask, wave in phases.terms])
+        rows, size = table.shape
+        self.state = (self.state.reshape(rows, -1, size) * table[:, None]).reshape(rows, -1)
+
+    def table(self, terms: list[Term]) -> Array:
+        """The diagonal up to the terms' highest bit, built by doubling, with no `exp` per amplitude."""
+        own, higher = split_terms(terms)
+        angle = sum((self.angle(wave) for _, wave in own), 0 * self.angles[-1])
+        table = self.xp.exp(1j * angle).astype(self.dtype)[:, None]
+        for bit, lower in higher:
+            factor = self.table(lower)
+            table, factor = (self.xp.tile(part, (1, bit // part.shape[1])) for part in (table, factor))
+            table = self.xp.concatenate([table * factor, table * factor.conj()], axis=1)
+        return table
+
+
+def parity_signs(index: Array, mask: int, xp: Array) -> Array:
+    """1 or −1 for each index, by its parity within the mask."""
+    odd = xp.zeros_like(index)
+    for bit in bits(mask):
+        odd ^= index >> bit.bit_length() - 1
+    return 1 - 2 * (odd & 1)

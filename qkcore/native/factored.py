@@ -1,0 +1,136 @@
+"""Overlaps and means of a noiseless template, from the dense states of its connected groups."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from qkcore.backend import Observable, Template, Workspace
+from qkcore.native.dense import Source, native_source
+from qkcore.native.device import Array, Device
+from qkcore.native.fusion import without_fixed_tail
+from qkcore.native.gram import bloch_gram, state_gram
+from qkcore.native.groups import Group, connected_groups
+from qkcore.native.observables import source_means
+from qkcore.native.overlaps import Factor
+from qkcore.native.threads import spans
+
+_LONE_QUBITS_A_FACTOR = 256
+
+
+def varying_groups(template: Template) -> list[Group]:
+    """The groups that matter to an overlap. The rest are the same for every row."""
+    return [group for group in connected_groups(without_fixed_tail(template)) if group.columns]
+
+
+def overlap_factors(groups: Sequence[Group], device: Device) -> list[Factor]:
+    lone = [group for group in groups if len(group.qubits) == 1]
+    return [
+        *(
+            Factor(group_source(g, device), state_gram, 2 ** len(g.qubits))
+            for g in groups
+            if len(g.qubits) > 1
+        ),
+        *(
+            Factor(_bloch_source(lone[span], device), bloch_gram, len(lone[span]))
+            for span in spans(len(lone), _LONE_QUBITS_A_FACTOR)
+        ),
+    ]
+
+
+def group_source(group: Group, device: Device) -> Source:
+    """A source that takes the angles of the whole template."""
+    own = native_source(group.template, device)
+
+    def load(angles: np.ndarray, scratch: int) -> Array:
+        return own.load(angles.take(group.columns, axis=1), scratch)
+
+    return Source(load, own.row_bytes + 8 * len(group.columns), own.least_scratch)
+
+
+def _stacked(angles: np.ndarray, groups: Sequence[Group]) -> np.ndarray:
+    """The angles of groups that are built alike, as further rows of one template, group after group."""
+    columns = np.array([group.columns for group in groups], dtype=np.intp)
+    return angles[:, columns].transpose(1, 0, 2).reshape(len(groups) * len(angles), columns.shape[1])
+
+
+def _bloch_source(groups: Sequence[Group], device: Device) -> Source:
+    alike = defaultdict(list)
+    for group in groups:
+        alike[group.template].append(group)
+    per_state = 96 + 24 * max(template.n_columns for template in alike)
+
+    def load(angles: np.ndarray, scratch: int) -> Array:
+        vectors, done = device.xp.empty((len(groups), 3, len(angles)), device.real), 0
+        for template, members in alike.items():
+            source = native_source(template, device)
+            for span in spans(len(members), scratch // (2 * per_state * len(angles))):
+                count = len(members[span])
+                planes = source.load(_stacked(angles, members[span]), scratch // 2)
+                planes = planes.reshape(-1, count, len(angles), 2)
+                low, high, into = planes[..., 0], planes[..., 1], vectors[done : done + count]
+                into[:, 0] = 2 * (low * high).sum(axis=0)
+                into[:, 1] = 2 * (low[0] * high[1] - low[1] * high[0]) if len(planes) == 2 else 0
+                into[:, 2] = (low * low - high * high).sum(axis=0)
+                done += count
+        return vectors.reshape(-1, len(angles))
+
+    return Source(load, 3 * len(groups) * device.real.itemsize + per_state, 2**16)
+
+
+Reading = tuple[Group, np.ndarray, np.ndarray]
+"""A group, the observables that act on it, and for each the index of its part among the distinct parts."""
+
+
+@lru_cache(maxsize=16)
+def readings(
+    template: Template, observables: tuple[Observable, ...]
+) -> dict[tuple[Template, tuple[Observable, ...]], list[Reading]]:
+    """The observed groups, gathered by their template and the distinct parts that are observed on them."""
+    groups = connected_groups(template)
+    home = {qubit: (g, place) for g, group in enumerate(groups) for place, qubit in enumerate(group.qubits)}
+    parts: dict[int, dict[int, Observable]] = defaultdict(lambda: defaultdict(tuple))
+    for index, observable in enumerate(observables):
+        for qubit, factor in observable:
+            g, place = home[qubit]
+            parts[g][index] += ((place, tuple(factor)),)  # type: ignore[arg-type]
+    alike = defaultdict(list)
+    for g, own in parts.items():
+        number = {part: i for i, part in enumerate(sorted(set(own.values())))}
+        reading = groups[g], np.array(list(own)), np.array([number[part] for part in own.values()])
+        alike[groups[g].template, tuple(number)].append(reading)
+    return dict(alike)
+
+
+def factored_means(
+    template: Template,
+    angles: np.ndarray,
+    observables: Sequence[Observable],
+    device: Device,
+    workspace: Workspace,
+) -> np.ndarray:
+    """An observable's mean is the product of its parts' means."""
+    out = np.ones((len(observables), len(angles)))
+    alike = readings(template, tuple(observables))
+    total = len(angles) * sum(2**own.n_qubits * len(members) for (own, _), members in alike.items())
+    for (own, parts), members in alike.items():
+        source = native_source(own, device)
+        room = min(workspace.memory_bytes // 8, 2**26) // (8 * (len(parts) + 2 * own.n_columns))
+        for rows in spans(len(angles), room // 4):
+            count = rows.stop - rows.start
+            for span in spans(len(members), room // count):
+                stacked = _stacked(angles[rows], [group for group, _, _ in members[span]])
+                share = len(stacked) * 2**own.n_qubits / total
+                inner = workspace_share(workspace, share, workspace.memory_bytes * 7 // 8)
+                means = source_means(source, stacked, parts, device, inner).reshape(-1, count, len(parts))
+                for values, (_, owners, which) in zip(means, members[span], strict=True):
+                    out[owners, rows] *= values.T[which]
+    if not alike:
+        workspace.advance(1.0)
+    return out.T
+
+
+def workspace_share(workspace: Workspace, share: float, memory_bytes: int) -> Workspace:
+    """A workspace for a piece that is `share` of the work."""
+    return Workspace(memory_bytes, lambda done: workspace.advance(done * share))

@@ -1,6 +1,7 @@
 from . import backend as backend
 from . import kernels as kernels
 from . import maps as maps
+from . import testing as testing
 from .backend import Backend as Backend
 from .backend import hookimpl as hookimpl
 from .circuit import Circuit as Circuit

@@ -1,20 +1,10 @@
 """Small backends on the dense reference, each with one way of answering."""
 
 import numpy as np
-from reference import template_density, template_state
 
 from qkcore.backend import Backend, Capabilities
 from qkcore.circuit import BASIS
-
-
-def distributions(template, angles):
-    n, measured = template.n_qubits, template.measured
-    if template.noisy:
-        full = np.array([template_density(template, row).diagonal().real for row in angles])
-    else:
-        full = np.array([abs(template_state(template, row)) ** 2 for row in angles])
-    kept = np.einsum(full.reshape(-1, *[2] * n), [n, *range(n)], [n, *measured])
-    return np.maximum(kept.reshape(len(angles), -1), 0)
+from qkcore.testing.reference import distributions
 
 
 def draw(template, angles, shots, seeds):

@@ -1,13 +1,11 @@
 """Plain, slow, dense simulation and random gate lists, for tests to compare against."""
 
-from functools import reduce
-
 import numpy as np
 
-from qkcore.backend import Channel, Op, Template
+from qkcore.backend import Op, Template
 from qkcore.circuit import GATES, Circuit, Gate, gate_spec
 from qkcore.circuit.expr import evaluate
-from qkcore.circuit.gates import PAULIS
+from qkcore.testing.reference import apply, observable_matrix, template_density, template_state  # noqa: F401
 
 ALL_GATES = (*GATES, "rxy", "ryzx", "rzzz")
 
@@ -38,33 +36,6 @@ def random_template(rng, n_qubits, n_gates, n_columns=5, names=ALL_GATES):
         else:
             ops.append(Op(name, qubits, column=int(rng.integers(n_columns))))
     return Template(n_qubits, tuple(ops), n_columns, tuple(range(n_qubits)))
-
-
-def apply(tensor, matrix, axes):
-    k = len(axes)
-    moved = np.tensordot(matrix.reshape((2,) * 2 * k), tensor, (range(k, 2 * k), axes))
-    return np.moveaxis(moved, range(k), axes)
-
-
-def template_state(template, row):
-    state = np.eye(1, 2**template.n_qubits, dtype=complex).reshape((2,) * template.n_qubits)
-    for op in template.ops:
-        state = apply(state, gate_spec(op.name).matrix(*op.args(row)), op.qubits)
-    return state.ravel()
-
-
-def template_density(template, row):
-    n = template.n_qubits
-    rho = np.eye(1, 4**n, dtype=complex).reshape((2,) * 2 * n)
-    for op in template.ops:
-        kraus = op.kraus if isinstance(op, Channel) else [gate_spec(op.name).matrix(*op.args(row))]
-        rho = sum(apply(apply(rho, k, op.qubits), k.conj(), [n + q for q in op.qubits]) for k in kraus)
-    return rho.reshape(2**n, 2**n)
-
-
-def observable_matrix(n_qubits, observable):
-    factors = {q: np.tensordot(factor, list(PAULIS.values()), 1) for q, factor in observable}
-    return reduce(np.kron, [factors.get(q, np.eye(2)) for q in range(n_qubits)])
 
 
 def unitary(circuit, row=(), parameters=()):

@@ -27,6 +27,8 @@ class Capabilities:
     own_noise: str | None = None
     """Names the noise that the backend adds itself, as a device or a vendor's model does."""
     billed: bool = False
+    tolerance: float = 1e-10
+    """How far its exact values can be from the truth, as in single precision."""
 
 
 @dataclass(frozen=True)

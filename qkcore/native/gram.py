@@ -110,7 +110,7 @@ def _squared(shares: list[list[Array]], rows: slice, columns: slice) -> Array:
 
 
 def bloch_gram(left: Array, right: Array | None, device: Device, scratch: int, emit: Emit) -> Iterator[int]:
-    """The `Gram` of product states, given as Bloch vectors `(3 * qubits, rows)`: Π (1 + r·r′) / 2."""
+    """The `Gram` of product states, given as Bloch vectors `(3 * qubits, rows)`: Π (1 + r·s) / 2."""
     xp, other = device.xp, left if right is None else right
     work = len(left) * left.shape[1] * other.shape[1] // 20
     threads = _threads(device, 4 * work)

@@ -1,0 +1,109 @@
+"""The expert's script: states from the faster of Qulacs and lightning.qubit, then one matrix product.
+
+The circuit is built once, the angles are worked out beforehand for free, and Lightning is called through
+its C++ binding, which spares it PennyLane's work for each gate.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+import qkcore as qk
+from benchmarks.harness import Row, Timing, compare, once, timed
+from qkcore.circuit.expr import evaluate
+
+Simulator = Callable[[np.ndarray], np.ndarray]
+
+_QULACS = {"h": "H", "x": "X", "s": "S", "t": "T", "sx": "sqrtX", "cx": "CNOT", "cz": "CZ", "swap": "SWAP"}
+_QULACS |= {"ccx": "TOFFOLI"}
+_LIGHTNING = _QULACS | {"h": "Hadamard", "x": "PauliX", "sx": "SX", "ccx": "Toffoli"}
+_LIGHTNING |= {name: name.upper() for name in ("rx", "ry", "rz", "crx", "cry", "crz")}
+_LIGHTNING |= {f"r{p}{p}": f"Ising{2 * p.upper()}" for p in "xyz"}
+
+
+def qulacs_simulator(circuit: qk.Circuit) -> Simulator:
+    import qulacs
+
+    program, sources, scales = qulacs.ParametricQuantumCircuit(circuit.n_qubits), [], []
+    column = 0
+    for gate in circuit:
+        qubits = list(gate.qubits)
+        if gate.angle is None:
+            program.add_gate(getattr(qulacs.gate, _QULACS[gate.name])(*qubits))
+            continue
+        # Qulacs turns the other way, and a controlled rotation is two commuting Pauli rotations.
+        letters = gate.name.lstrip("cr").upper()
+        rotations = [(qubits, letters, -1.0)]
+        if gate.name.startswith("c"):
+            rotations = [(qubits[1:], letters, -0.5), (qubits, "Z" + letters, 0.5)]
+        for targets, paulis, scale in rotations:
+            if len(paulis) == 1:
+                getattr(program, f"add_parametric_R{paulis}_gate")(targets[0], 0.0)
+            else:
+                program.add_parametric_multi_Pauli_rotation_gate(
+                    targets, ["IXYZ".index(p) for p in paulis], 0.0
+                )
+            sources.append(column)
+            scales.append(scale)
+        column += 1
+
+    def simulate(angles: np.ndarray) -> np.ndarray:
+        states = np.empty((len(angles), 2**circuit.n_qubits), complex)
+        state, assign = qulacs.QuantumState(circuit.n_qubits), program.set_parameter
+        for i, row in enumerate((angles[:, sources] * scales).tolist()):
+            for k, angle in enumerate(row):
+                assign(k, angle)
+            state.set_zero_state()
+            program.update_quantum_state(state)
+            states[i] = state.get_vector()
+        return states
+
+    return simulate
+
+
+def lightning_simulator(circuit: qk.Circuit) -> Simulator:
+    from pennylane_lightning.lightning_qubit_ops import StateVectorC128
+
+    state = StateVectorC128(circuit.n_qubits)
+
+    def call(gate: qk.Gate) -> Callable[..., None]:
+        if gate.name in _LIGHTNING:
+            return getattr(state, _LIGHTNING[gate.name])
+        return lambda wires, inverse, angle: state.applyPauliRot(wires, inverse, angle, gate.name[1:].upper())
+
+    calls = [(call(gate), list(gate.qubits), gate.angle is not None) for gate in circuit]
+
+    def simulate(angles: np.ndarray) -> np.ndarray:
+        states = np.empty((len(angles), 2**circuit.n_qubits), complex)
+        for i, row in enumerate(map(iter, angles.tolist())):
+            state.resetStateVector()
+            for apply, wires, has_angle in calls:
+                apply(wires, False, [next(row)] if has_angle else [])
+            state.getState(states[i])
+        return states
+
+    return simulate
+
+
+def run_script(circuit: qk.Circuit, X: np.ndarray) -> tuple[str, Timing]:
+    """The name and timing of the script, on the simulator that is faster for a sample of the rows."""
+    angles = np.asarray(evaluate(circuit.angles, X, ()))
+    sample = angles[: max(1, 2**17 >> circuit.n_qubits)]
+    simulators = {"Qulacs": qulacs_simulator(circuit), "Lightning": lightning_simulator(circuit)}
+    trials = {name: timed(lambda f=f: f(sample), 0.05).seconds for name, f in simulators.items()}
+    name = min(trials, key=trials.__getitem__)
+
+    def script() -> np.ndarray:
+        states = simulators[name](angles)
+        return abs(states.conj() @ states.T) ** 2
+
+    timing = once(script)
+    return f"{name} script", timing if timing.seconds > 2 else timed(script)
+
+
+def against_script(work: str, circuit: qk.Circuit, X: np.ndarray, target: float) -> Row:
+    """The fidelity kernel of a gate list beside the script."""
+    kernel = qk.FidelityKernel(circuit, progress=False)
+    ours = timed(lambda: kernel(X))
+    peer, theirs = run_script(circuit, X)
+    return compare(work, peer, ours, theirs, target)

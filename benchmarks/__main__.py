@@ -44,7 +44,10 @@ def cells(row: Row) -> list[str]:
 def main() -> int:
     for module in pkgutil.iter_modules(benchmarks.__path__):
         if not module.name.startswith("_"):
-            importlib.import_module(f"benchmarks.{module.name}")
+            try:
+                importlib.import_module(f"benchmarks.{module.name}")
+            except ModuleNotFoundError as error:
+                print(f"Left out benchmarks/{module.name}.py: {error}.", file=sys.stderr)
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
     parser.add_argument("names", nargs="*", help=f"any of: {', '.join(BENCHMARKS)}")
     prefixes = tuple(parser.parse_args().names) or ("",)

@@ -9,6 +9,7 @@ from .circuit import Gate as Gate
 from .circuit import t as t
 from .circuit import x as x
 from .errors import BackendError as BackendError
+from .errors import BudgetError as BudgetError
 from .errors import InputError as InputError
 from .errors import QkcoreError as QkcoreError
 from .errors import QkcoreWarning as QkcoreWarning

@@ -21,8 +21,28 @@ class UnsupportedError(InputError):
     """The chosen backend cannot honour a setting."""
 
 
+class BudgetError(InputError):
+    """A job would spend more than its budget, or is billed and has none."""
+
+
 class BackendError(QkcoreError):
     """A backend is missing, broken, or failed while running."""
+
+
+class TransientError(BackendError):
+    """A passing fault, such as a dropped connection. The request may have reached the service."""
+
+
+class ThrottledError(TransientError):
+    """The service turned a request away for now, and did not act on it."""
+
+
+class JobFailedError(BackendError):
+    """A job was refused, failed or was cancelled. If it may be `billed` anyway, it counts as spent."""
+
+    def __init__(self, message: str, billed: bool = False) -> None:
+        super().__init__(message)
+        self.billed = billed
 
 
 class QkcoreWarning(UserWarning):

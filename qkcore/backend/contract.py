@@ -23,10 +23,16 @@ class Capabilities:
     """The widest Kraus channel that it applies; 0 if it cannot take the core's noise."""
     max_qubits: int | None = None
     max_batch: int | None = None
-    """The most rows of angles in one call or job."""
+    """The most circuits in one call or job."""
+    max_job_shots: int | None = None
+    """The most shots in one call or job, over all its circuits."""
+    shot_range: tuple[int, int] | None = None
+    """The fewest and the most shots for one circuit."""
     own_noise: str | None = None
     """Names the noise that the backend adds itself, as a device or a vendor's model does."""
     billed: bool = False
+    token_lifetime: float = 0
+    """For how many seconds submitting a token again returns the first job, and starts no other."""
     tolerance: float = 1e-10
     """How far its exact values can be from the truth, as in single precision."""
 
@@ -51,12 +57,15 @@ class Footprint:
     """What it would use without a budget."""
     method: str | None = None
     """The backend's name for its method, if it chooses among several."""
+    rows_per_circuit: int = 1
+    """How many rows it packs side by side into one circuit."""
 
 
 class Backend:
-    """Runs templates. Subclass it, set `capabilities`, and implement `probabilities` or `sample`.
+    """Runs templates. Subclass it, set `capabilities`, and implement `probabilities`, `sample`, or
+    `submit` and `fetch`.
 
-    The other methods are optional fast paths, and each must give what the plain ones imply. Constructor
+    The other methods are optional. A fast path must give what the plain methods imply. Constructor
     keywords are the user's `backend_options`. `angles` is always a `(rows, template.n_columns)` array
     with at least one row.
     """
@@ -80,6 +89,29 @@ class Backend:
 
     def sample(self, template: Template, angles: np.ndarray, shots: int, seeds: np.ndarray) -> list[Counts]:
         """Counts for each row. Row i depends on `seeds[i]` (below 2³¹) alone, where the SDK takes a seed."""
+        raise NotImplementedError
+
+    def submit(self, template: Template, angles: np.ndarray, shots: int, token: str) -> str:
+        """Start one remote job, marked with `token`, and return its id. Never retry: the core does.
+
+        Raise `ThrottledError` or `JobFailedError` only if no job was started. Raise `TransientError` for
+        a passing fault after which one may have been.
+        """
+        raise NotImplementedError
+
+    def fetch(self, job: str) -> Sequence[Counts | None] | None:
+        """A job's counts by row, with None for a row that failed; or None while the job is unfinished.
+
+        It must work in a new process, from the id alone. Raise `JobFailedError` if the job failed or was
+        cancelled, and `TransientError` for a passing fault.
+        """
+        raise NotImplementedError
+
+    def find(self, token: str) -> str | None:
+        """The id of the job marked with `token`, or None if there certainly is none."""
+        raise NotImplementedError
+
+    def cancel(self, job: str) -> None:
         raise NotImplementedError
 
     def statevectors(self, template: Template, angles: np.ndarray) -> np.ndarray:
@@ -118,8 +150,11 @@ class Backend:
     ) -> Footprint:
         """The needs of a call to `method` on `shape[0]` rows, or `shape[0]` by `shape[1]`. Runs nothing.
 
-        By default, those of a dense simulator that keeps two copies of each row's state.
+        By default, those of a dense simulator that keeps two copies of each row's state, or none for a
+        remote device. Raise `UnsupportedError` here for a template that cannot run.
         """
+        if method == "submit" or self.capabilities.billed:
+            return Footprint(0, 0)
         state = 32 * (4 if template.noisy else 2) ** template.n_qubits
         return Footprint(state, state * shape[0])
 

@@ -56,6 +56,12 @@ def draw_counts(probabilities: np.ndarray, shots: int, rng: np.random.Generator)
     return {f"{index:0{width}b}": int(drawn[index]) for index in np.flatnonzero(drawn)}
 
 
+def subsample(counts: Counts, shots: int, rng: np.random.Generator) -> Counts:
+    strings = sorted(counts)
+    kept = rng.multivariate_hypergeometric([counts[string] for string in strings], shots)
+    return {string: int(n) for string, n in zip(strings, kept, strict=True) if n}
+
+
 def misread(counts: Counts, readout: Sequence[tuple[float, float]], rng: np.random.Generator) -> Counts:
     """Flip each bit of each shot with its readout error."""
     for position, errors in enumerate(readout):

@@ -1,6 +1,7 @@
 """Finds plugins, and makes their backends by name."""
 
 import inspect
+import re
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -124,6 +125,7 @@ def make_backend(backend: str | Backend, options: Mapping[str, Any] | None = Non
                 "backend_options go with a backend's name. Give them to its constructor instead."
             )
         return backend
+    _refuse_credentials(options or {})
     specs, failures = backend_specs(), _load()[1]
     if not isinstance(backend, str) or backend not in specs:
         if str(backend) in failures:
@@ -134,6 +136,18 @@ def make_backend(backend: str | Backend, options: Mapping[str, Any] | None = Non
     if options:
         _check_options(backend, inspect.signature(factory).parameters, options)
     return factory(**options or {})
+
+
+def _refuse_credentials(options: Mapping[str, Any]) -> None:
+    """Options are saved with results, models and ledgers, so they must hold no secret."""
+    for name, value in options.items():
+        if re.search("token$|secret|password|(api|access).?key|credential", str(name).lower()):
+            raise InputError(
+                f"The backend option {name!r} looks like a credential, and options are saved with results. "
+                "Put it in the SDK's own store or in the environment."
+            )
+        if isinstance(value, Mapping):
+            _refuse_credentials(value)
 
 
 def _check_options(name: str, accepted: Mapping[str, inspect.Parameter], options: Iterable[str]) -> None:

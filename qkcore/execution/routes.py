@@ -10,7 +10,7 @@ from qkcore.execution.memory import format_bytes
 from qkcore.execution.rows import Grid, Request
 
 EXACT = ("overlaps", "expectations", "statevectors", "pair_expectations", "probabilities")
-SAMPLED = ("sample",)
+SAMPLED = ("submit", "sample")
 _MAX_BATCH = 1024
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -60,6 +61,20 @@ class Items:
     def __getitem__(self, chosen: np.ndarray | slice) -> "Items":
         return Items(self.first[chosen], self.second[chosen], self.keys[chosen])
 
+    def row_ids(self, rows: Rows) -> np.ndarray:
+        """The ids of each item's two rows, which add up to its key. A lone row is paired with 0."""
+        return np.column_stack([rows.ids[self.first], self.keys - rows.ids[self.first]])
+
+    def find(self, keys: np.ndarray) -> np.ndarray:
+        """The position of each key among the items, or −1."""
+        return self._index.get_indexer(keys)
+
+    @cached_property
+    def _index(self) -> Any:
+        from pandas import Index
+
+        return Index(self.keys, copy=False)
+
 
 @dataclass(frozen=True, eq=False)
 class Singles:
@@ -80,6 +95,11 @@ class Singles:
     def items(self) -> Items:
         positions = self.rows.distinct[0]
         return Items(positions, positions, self.rows.ids[positions] * np.uint64(1 + self.paired))
+
+    def holds(self, row_ids: np.ndarray) -> np.ndarray:
+        """Which of these pairs of row ids are among its items."""
+        a, b = row_ids.T
+        return np.isin(a, self.rows.ids) & (b == (a if self.paired else 0))
 
     def spread(self, values: np.ndarray) -> np.ndarray:
         """From a value for each item to one for each row."""
@@ -145,6 +165,12 @@ class Grid:
         positions = self.rows.distinct[0].astype(np.int32)
         first, second = positions[np.minimum(a, b)], positions[np.maximum(a, b)]
         return Items(first, second, self.rows.ids[first] + self.rows.ids[second])
+
+    def holds(self, row_ids: np.ndarray) -> np.ndarray:
+        left, right = (np.isin(row_ids, self.rows.ids[side]) for side in (self.left, self.right))
+        return (left & right[:, ::-1]).any(axis=1) & (
+            self.measure_diagonal | (row_ids[:, 0] != row_ids[:, 1])
+        )
 
     def spread(self, values: np.ndarray) -> np.ndarray:
         """From a value for each item to the matrix."""

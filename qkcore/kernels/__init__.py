@@ -1,6 +1,6 @@
 """Quantum kernels, their results, and the repair of what they measure."""
 
-from qkcore.execution.runner import Plan
+from qkcore.execution.plan import Plan
 from qkcore.kernels.base import QuantumKernel
 from qkcore.kernels.fidelity import FidelityKernel
 from qkcore.kernels.projected import ProjectedKernel

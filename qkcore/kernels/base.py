@@ -2,10 +2,11 @@
 
 import secrets
 import time
+import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from typing import Any, Self
 
@@ -16,17 +17,25 @@ import qkcore
 from qkcore.backend import Backend
 from qkcore.circuit import Circuit
 from qkcore.errors import InputError, check_choice, check_count
+from qkcore.execution.accounts import Account
+from qkcore.execution.budget import Budget
+from qkcore.execution.estimate import Estimate
 from qkcore.execution.keys import digest
+from qkcore.execution.ledger import Payer
 from qkcore.execution.memory import check_fits, parse_bytes
+from qkcore.execution.plan import Plan
 from qkcore.execution.registry import make_backend
 from qkcore.execution.rows import Request, Rows
-from qkcore.execution.runner import Estimate, Plan, Runner
+from qkcore.execution.runner import Runner
+from qkcore.execution.settings import Settings, is_device
 from qkcore.kernels import checks, repair
 from qkcore.kernels.data import as_rows, column_names, stack
 from qkcore.kernels.result import KernelResult
 from qkcore.kernels.settings import describe
+from qkcore.kernels.spending import open_account
 from qkcore.maps import FeatureMap, as_feature_map
 from qkcore.noise import NoiseModel
+from qkcore.storage import PathLike
 
 MAX_SHOTS = 10**12
 
@@ -46,7 +55,7 @@ class Job:
 
     @property
     def noisy(self) -> bool:
-        return bool(self.noise or self.runner.backend.capabilities.own_noise)
+        return bool(self.noise or self.runner.settings.backend.capabilities.own_noise)
 
 
 @dataclass(frozen=True)
@@ -84,6 +93,24 @@ class QuantumKernel(BaseEstimator, ABC):
     memory: int | str = "2GB"
     """The budget for working memory, beyond the returned matrices."""
     progress: bool = True
+    cache: PathLike | bool | None = None
+    """A ledger's path, or True for the default one, which devices use unless given another."""
+    max_age: float | str | timedelta | None = None
+    """Buy again the ledger's counts that are older than this, in seconds or as in "12h"."""
+    max_shots: int | None = None
+    max_circuits: int | None = None
+    max_cost: float | None = None
+    price: Mapping[str, float] | None = None
+    """Any of "per_shot", "per_circuit" and "per_job", in one currency."""
+
+    def __post_init__(self) -> None:
+        self._account_id = uuid.uuid4().hex
+
+    def __sklearn_clone__(self) -> Self:
+        """A clone spends from the same budget, as a pickled copy does."""
+        twin = super().__sklearn_clone__()
+        twin._account_id = self._account_id
+        return twin
 
     @abstractmethod
     def _requests(self, job: Job) -> list[Request]:
@@ -103,13 +130,12 @@ class QuantumKernel(BaseEstimator, ABC):
         """The same matrix, with what was measured, its standard errors and its provenance."""
         started = time.perf_counter()
         job = self._job(X, Y)
-        requests = self._requests(job)
-        plan = job.runner.plan(requests)
-        measured = self._combine(job, job.runner.run(requests))
+        measured = self._combine(job, job.runner.run(self._requests(job)))
         matrix, report = (measured.raw, None) if Y is not None else self._finish(job, measured, X)
         stderr = np.sqrt(measured.variance()) if self.shots else np.broadcast_to(0.0, job.shape)
-        provenance = self._provenance(job, requests, plan) | {"seconds": time.perf_counter() - started}
-        return KernelResult(matrix, measured.raw, stderr, report, provenance, plan.circuits)
+        provenance = self._provenance(job)
+        provenance["seconds"] = time.perf_counter() - started
+        return KernelResult(matrix, measured.raw, stderr, report, provenance, provenance["spent"]["circuits"])
 
     def plan(self, X: Any, Y: Any = None) -> Plan:
         """The circuits, shots, jobs and memory that `evaluate` would take. Runs nothing."""
@@ -117,10 +143,15 @@ class QuantumKernel(BaseEstimator, ABC):
         plan = job.runner.plan(self._requests(job))
         return replace(plan, memory_bytes=max(plan.memory_bytes, self._matrix_bytes(job, Y)))
 
+    def check_budget(self, plan: Plan) -> None:
+        """Refuse now a plan of several steps that the budget would stop midway."""
+        self._account(make_backend(self.backend, self.backend_options)).check(plan)
+
     def fitted(self, X: Any, y: Any = None) -> Self:
         """A clone with its seed fixed and its feature map fitted to the training rows."""
         kernel = clone(self)
-        kernel.seed = self._seed() if self.shots else self.seed
+        if self.shots and self.seed is None:
+            kernel.seed = self._seed(self._account(make_backend(self.backend, self.backend_options)))
         if isinstance(kernel.feature_map, FeatureMap):
             kernel.feature_map = kernel.feature_map.fitted(as_rows(X), y)
         return kernel
@@ -128,9 +159,9 @@ class QuantumKernel(BaseEstimator, ABC):
     def rehearsal(self) -> Self:
         """A clone on the native engine with the same shots, noise and repair. It costs nothing."""
         options = self.backend_options if self.backend == "native" else None
-        return clone(self).set_params(
-            backend="native", backend_options=options, sampling="core", route="auto"
-        )
+        unbilled = dict.fromkeys(("cache", "max_age", "max_shots", "max_circuits", "max_cost", "price"))
+        local = {"backend": "native", "backend_options": options, "sampling": "core", "route": "auto"}
+        return clone(self).set_params(**local, **unbilled)
 
     def circuit(self, n_features: int) -> Circuit:
         """The feature map's circuit for rows of that width, with `parameters` put in."""
@@ -143,8 +174,18 @@ class QuantumKernel(BaseEstimator, ABC):
             )
         return _bound(circuit, tuple(values)) if len(values) else circuit
 
-    def _seed(self) -> int:
-        return secrets.randbits(32) if self.seed is None else check_count("seed", self.seed, 0)
+    def _seed(self, account: Account) -> int:
+        if self.seed is not None:
+            return check_count("seed", self.seed, 0)
+        return account.ledger.seed if account.ledger and account.keeps_outcomes else secrets.randbits(32)
+
+    def _account(self, backend: Backend) -> Account:
+        name = self.backend if isinstance(self.backend, str) else type(self.backend).__name__
+        payer = Payer(
+            self._account_id, name, describe(self.backend_options or {}), backend.capabilities.billed
+        )
+        budget = Budget(self.max_shots, self.max_circuits, self.max_cost, self.price or {})
+        return open_account(payer, is_device(backend), self.cache, budget, self.max_age)
 
     def _job(self, X: Any, Y: Any, planning: bool = False) -> Job:
         """Check the settings and the data."""
@@ -152,19 +193,21 @@ class QuantumKernel(BaseEstimator, ABC):
         check_choice("repair", self.psd or "none", ("none", *repair.METHODS))
         values, n_left = stack(X, Y)
         noise = None if self.noise is None else NoiseModel.from_dict(self.noise)
-        runner = Runner(
-            backend=make_backend(self.backend, self.backend_options),
-            name=self.backend if isinstance(self.backend, str) else type(self.backend).__name__,
+        backend = make_backend(self.backend, self.backend_options)
+        account = self._account(backend)
+        settings = Settings(
+            backend=backend,
+            name=account.payer.backend,
             shots=None if self.shots is None else check_count("shots", self.shots, 1, MAX_SHOTS),
             sampling=self.sampling,
-            seed=self._seed(),
+            seed=self._seed(account),
             replicate=check_count("replicate", self.replicate, 0),
             route=self.route,
             memory_bytes=parse_bytes(self.memory),
             progress=self.progress,
         )
         rows = Rows(values, self.circuit(values.shape[1]))
-        job = Job(rows, n_left, None if noise is None or noise.is_ideal else noise, runner)
+        job = Job(rows, n_left, None if noise is None or noise.is_ideal else noise, Runner(settings, account))
         if not planning:
             what = f"A {job.shape[0]:,} by {job.shape[1]:,} matrix"
             check_fits(self._matrix_bytes(job, Y), what, "Use fewer rows.")
@@ -192,22 +235,27 @@ class QuantumKernel(BaseEstimator, ABC):
         )
         return repair.repair(measured.raw, str(self.psd), noise)
 
-    def _provenance(self, job: Job, requests: list[Request], plan: Plan) -> dict[str, Any]:
-        runner, ids = job.runner, job.rows.ids.tolist()
+    def _provenance(self, job: Job) -> dict[str, Any]:
+        runner, settings, ids = job.runner, job.runner.settings, job.rows.ids.tolist()
+        assert runner.ran
+        times = [moment for estimate in runner.estimates for moment in estimate.times] or [time.time()]
         return {
             "qkcore": qkcore.__version__,
-            "created": datetime.now(UTC).isoformat(timespec="seconds"),
+            "measured": [
+                datetime.fromtimestamp(t, UTC).isoformat("T", "seconds") for t in (min(times), max(times))
+            ],
             "kernel": describe(self),
-            "backend": runner.name,
-            "backend_details": runner.backend.describe(),
-            "backend_noise": runner.backend.capabilities.own_noise,
-            "route": plan.route,
+            "backend": settings.name,
+            "backend_details": settings.backend.describe(),
+            "backend_noise": settings.backend.capabilities.own_noise,
+            "route": runner.ran.route,
+            "spent": {name: getattr(runner.ran, name) for name in ("circuits", "shots", "jobs", "cost")},
             "n_qubits": job.rows.circuit.n_qubits,
             "circuit_key": _circuit_key(job.rows.circuit),
             "data_key": digest(ids[: job.n_left], ids[job.n_left :] or ids),
-            "shots": runner.shots,
-            "seed": runner.seed if runner.shots else self.seed,
-            "sample_key": digest([runner.stream(r.experiment) for r in requests]) if runner.shots else None,
+            "shots": settings.shots,
+            "seed": settings.seed if settings.shots else self.seed,
+            "sample_keys": sorted({key for estimate in runner.estimates for key in estimate.samples}),
         }
 
 

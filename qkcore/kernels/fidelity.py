@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from qkcore.errors import check_choice
+from qkcore.execution.estimate import Estimate
 from qkcore.execution.rows import Grid, Request
-from qkcore.execution.runner import Estimate
 from qkcore.kernels.base import Job, Measured, QuantumKernel
 from qkcore.kernels.circuits import inversion_test, swap_test
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from qkcore.execution.estimate import Estimate
 from qkcore.execution.experiment import Experiment
 from qkcore.execution.rows import Grid, Request, Singles
-from qkcore.execution.runner import Estimate
 from qkcore.kernels.base import Job, Measured, QuantumKernel
 from qkcore.kernels.circuits import pauli_measurements
 from qkcore.kernels.observables import pauli_strings

@@ -1,6 +1,6 @@
 """The templates on which a backend is checked. Each is built to expose one kind of fault."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -51,7 +51,7 @@ def _candidates(can: Capabilities) -> Iterator[tuple[str, list[Op | Channel], in
             yield f"channel {label}", _between_rotations([Op("cx", (0, 1)), channel], 2), 2, (), 2
 
 
-def _between_rotations(ops: list[Op] | list[Op | Channel], n_qubits: int) -> list[Op | Channel]:
+def _between_rotations(ops: Sequence[Op | Channel], n_qubits: int) -> list[Op | Channel]:
     """Surround operations with rotations, so that wrong phases show in the probabilities."""
     before = [Op(name, (q,), fixed=0.9 + 0.3 * q) for q in range(n_qubits) for name in ("ry", "rz")]
     return [*before, *ops, *(Op("ry", (q,), 1 + q) for q in range(n_qubits))]

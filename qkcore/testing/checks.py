@@ -1,7 +1,10 @@
 """Compares each method of a backend with the dense reference."""
 
-from collections.abc import Callable, Iterator
+import time
+import uuid
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 from scipy.stats import binom
@@ -10,6 +13,7 @@ from qkcore.backend import Backend, Observable, Op, Template, Workspace, pauli_o
 from qkcore.circuit import BASIS
 from qkcore.errors import QkcoreError, UnsupportedError
 from qkcore.execution.counts import check_counts
+from qkcore.execution.routes import SAMPLED
 from qkcore.testing import reference
 from qkcore.testing.cases import Case, cases
 
@@ -28,7 +32,7 @@ def checks(backend: Backend) -> Iterator[tuple[str, Callable[[], None]]]:
     yield "declaration", partial(_declaration, backend)
     for name, case in cases(backend.capabilities):
         yield name, partial(_every_method, backend, case)
-    if backend.supports("sample"):
+    if any(map(backend.supports, SAMPLED)):
         yield "sampling statistics", partial(_sampling_statistics, backend)
 
 
@@ -40,7 +44,9 @@ def _require(condition: object, fault: str) -> None:
 def _declaration(backend: Backend) -> None:
     gates = backend.capabilities.gates
     _require(gates is None or BASIS.issubset(gates), "It must declare the gates ry, rz and cx.")
-    _require(any(map(backend.supports, ("probabilities", "sample"))), "It needs probabilities or sample.")
+    _require(
+        any(map(backend.supports, ("probabilities", *SAMPLED))), "It needs probabilities, sample or submit."
+    )
 
 
 def _every_method(backend: Backend, case: Case) -> None:
@@ -73,8 +79,19 @@ def _probabilities(backend: Backend, template: Template, angles: np.ndarray) -> 
     _close(backend, "probabilities", backend.probabilities(template, angles), expected)
 
 
+def _tallies(backend: Backend, template: Template, angles: np.ndarray, shots: int) -> Sequence[Any]:
+    if not backend.supports("submit"):
+        return backend.sample(template, angles, shots, 7919 * np.arange(1, len(angles) + 1))
+    token = uuid.uuid4().hex
+    job = backend.submit(template, angles, shots, token)
+    _require(not backend.supports("find") or backend.find(token) == job, "find does not return the job.")
+    while (tallies := backend.fetch(job)) is None:
+        time.sleep(0.1)
+    return tallies
+
+
 def _histograms(backend: Backend, template: Template, angles: np.ndarray, shots: int) -> np.ndarray:
-    tallies = backend.sample(template, angles, shots, 7919 * np.arange(1, len(angles) + 1))
+    tallies = _tallies(backend, template, angles, shots)
     _require(len(tallies) == len(angles), f"sample gave {len(tallies)} results for {len(angles)} rows.")
     histograms = np.zeros((len(angles), 2 ** len(template.measured)))
     for histogram, tally in zip(histograms, tallies, strict=True):
@@ -151,6 +168,11 @@ def _pair_expectations(backend: Backend, template: Template, angles: np.ndarray)
 
 
 _COMPARISONS = {
-    f.__name__[1:]: f
-    for f in (_probabilities, _sample, _statevectors, _overlaps, _expectations, _pair_expectations)
+    "probabilities": _probabilities,
+    "sample": _sample,
+    "submit": _sample,
+    "statevectors": _statevectors,
+    "overlaps": _overlaps,
+    "expectations": _expectations,
+    "pair_expectations": _pair_expectations,
 }

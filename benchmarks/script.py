@@ -1,10 +1,11 @@
 """The expert's script: states from the faster of Qulacs and lightning.qubit, then one matrix product.
 
-The circuit is built once, the angles are worked out beforehand for free, and Lightning is called through
-its C++ binding, which spares it PennyLane's work for each gate.
+The circuit is built once, and the angles are worked out beforehand for free. A third and tougher script
+calls Lightning's internal C++ binding, which spares it PennyLane's work for each gate.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 
@@ -62,6 +63,24 @@ def qulacs_simulator(circuit: qk.Circuit) -> Simulator:
 
 
 def lightning_simulator(circuit: qk.Circuit) -> Simulator:
+    import pennylane as qml
+
+    device = qml.device("lightning.qubit", wires=circuit.n_qubits)
+
+    def operation(gate: qk.Gate, row: Iterator[float]) -> object:
+        angle = [] if gate.angle is None else [next(row)]
+        if gate.name in _LIGHTNING:
+            return getattr(qml, _LIGHTNING[gate.name])(*angle, wires=gate.qubits)
+        return qml.PauliRot(*angle, gate.name[1:].upper(), wires=gate.qubits)
+
+    def simulate(angles: np.ndarray) -> np.ndarray:
+        rows = ([operation(gate, row) for gate in circuit] for row in map(iter, angles.tolist()))
+        return np.array([device.execute(qml.tape.QuantumScript(ops, [qml.state()])) for ops in rows])
+
+    return simulate
+
+
+def binding_simulator(circuit: qk.Circuit) -> Simulator:
     from pennylane_lightning.lightning_qubit_ops import StateVectorC128
 
     state = StateVectorC128(circuit.n_qubits)
@@ -85,12 +104,16 @@ def lightning_simulator(circuit: qk.Circuit) -> Simulator:
     return simulate
 
 
-def run_script(circuit: qk.Circuit, X: np.ndarray) -> tuple[str, Timing]:
-    """The name and timing of the script, on the simulator that is faster for a sample of the rows."""
+PUBLIC = {"Qulacs": qulacs_simulator, "lightning.qubit": lightning_simulator}
+BINDING = {"Lightning C++": binding_simulator}
+
+
+def run_script(circuit: qk.Circuit, X: np.ndarray, among: dict = PUBLIC | BINDING) -> tuple[str, Timing]:
+    """The name and timing of the script, on the simulator that is fastest for a sample of the rows."""
     angles = np.asarray(evaluate(circuit.angles, X, ()))
-    sample = angles[: max(1, 2**17 >> circuit.n_qubits)]
-    simulators = {"Qulacs": qulacs_simulator(circuit), "Lightning": lightning_simulator(circuit)}
-    trials = {name: timed(lambda f=f: f(sample), 0.05).seconds for name, f in simulators.items()}
+    sample = angles[: max(1, 2**13 >> circuit.n_qubits)]
+    simulators = {name: build(circuit) for name, build in among.items()}
+    trials = {name: min(once(partial(f, sample)).seconds for _ in range(3)) for name, f in simulators.items()}
     name = min(trials, key=trials.__getitem__)
 
     def script() -> np.ndarray:

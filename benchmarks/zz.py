@@ -6,7 +6,7 @@ import numpy as np
 
 import qkcore as qk
 from benchmarks.harness import Row, Timing, benchmark, compare, difference, once, table, timed
-from benchmarks.script import run_script
+from benchmarks.script import BINDING, PUBLIC, run_script
 
 
 def _rows(qubits: int, rows: int, reps: int, target: float, qiskit_target: float | None) -> Iterator[Row]:
@@ -14,8 +14,9 @@ def _rows(qubits: int, rows: int, reps: int, target: float, qiskit_target: float
     X, feature_map = table(rows, qubits), qk.maps.ZZ(reps=reps)
     kernel = qk.FidelityKernel(feature_map, progress=False)
     ours = timed(lambda: kernel(X))
-    peer, theirs = run_script(feature_map.circuit(qubits), X)
-    yield compare(work, peer, ours, theirs, target)
+    for among, least in (PUBLIC, target), (BINDING, 2):
+        peer, theirs = run_script(feature_map.circuit(qubits), X, among)
+        yield compare(work, peer, ours, theirs, least)
     if qiskit_target:
         seconds, sample = _qiskit_ml(X, reps)
         error = difference(ours.result[: len(sample.result), : len(sample.result)], sample.result)

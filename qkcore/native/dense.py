@@ -59,10 +59,9 @@ def native_source(template: Template, device: Device) -> Source:
 
 
 def least_scratch(n_qubits: int, device: Device) -> int:
-    """A wide state on the CPU takes the compiled loops, which hold one cache line for each amplitude."""
-    if device.compiles(2**n_qubits):
-        return (64 << n_qubits) + 2**20
-    return dense_arrays.COPIES * device.complex.itemsize << n_qubits
+    """The compiled loops hold a cache line for each amplitude. Only narrower states can take the arrays."""
+    per_amplitude = 64 if device.compiles(2**n_qubits) else dense_arrays.COPIES * device.complex.itemsize
+    return (per_amplitude << n_qubits) + min(192 << n_qubits, 2**20)
 
 
 def sdk_source(simulate: Callable[[np.ndarray], np.ndarray], n_qubits: int) -> Source:

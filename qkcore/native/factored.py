@@ -94,7 +94,7 @@ def readings(
     for index, observable in enumerate(observables):
         for qubit, factor in observable:
             g, place = home[qubit]
-            parts[g][index] += ((place, tuple(factor)),)  # type: ignore[arg-type]
+            parts[g][index] += ((place, factor),)
     alike = defaultdict(list)
     for g, own in parts.items():
         number = {part: i for i, part in enumerate(sorted(set(own.values())))}

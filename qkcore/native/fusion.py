@@ -139,7 +139,7 @@ def _merged_runs(items: list[Item]) -> list[Item]:
     result: list[Item] = []
     for entry in merged:
         if isinstance(entry, Mix) or isinstance(entry[0], int):
-            result.append(entry)  # type: ignore[arg-type]
+            result.append(entry)
         elif turns := _folded(entry[0]):
             result.append(Mix(entry[1], 0, entry[1], 0, turns))
     return result

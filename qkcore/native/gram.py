@@ -21,9 +21,10 @@ Without `right`, it emits those of `left` against itself on and above the diagon
 """
 
 _CACHED_SIDE = 256
-_LONG_SIDE = {"cpu": 2048, "cuda": 8192}
-_LONG_STATE = 2048
-_CHUNK = 4096
+_LONG_SIDE = 2048
+_LONG_SHARE = 1024
+"""The amplitudes for each thread from which one large tile is quicker than many small ones."""
+_CHUNK = 8192
 _THREADED_ABOVE = 2 * 10**6
 
 
@@ -33,9 +34,12 @@ def state_gram(left: Array, right: Array | None, device: Device, scratch: int, e
     _, rows, size = left.shape
     threads = _threads(device, rows * other.shape[1] * (size + 64) // 8)
     # Long states: the threads share the amplitudes of one large tile. Short ones: each takes small tiles.
-    long = size >= _LONG_STATE or not device.on_host
+    few_tiles = rows * other.shape[1] < 2 * threads * _CACHED_SIDE**2
+    sharers = min(threads, 4 * size // _LONG_SHARE)
+    long = size >= threads * _LONG_SHARE or (few_tiles and sharers > 1) or not device.on_host
+    threads = max(sharers, 1) if long else threads
     room = scratch // (threads * left.itemsize)
-    side = max(min(_LONG_SIDE[device.name] if long else _CACHED_SIDE, isqrt(room // 10)), 1)
+    side = max(min(_LONG_SIDE if long else _CACHED_SIDE, isqrt(room // 10)), 1)
     held = min(side, rows) + min(side, other.shape[1])
     chunk = max(min(max(_CHUNK, 2**17 // held) if device.on_host else size, room // (2 * held)), 64)
 
@@ -114,7 +118,7 @@ def bloch_gram(left: Array, right: Array | None, device: Device, scratch: int, e
     xp, other = device.xp, left if right is None else right
     work = len(left) * left.shape[1] * other.shape[1] // 20
     threads = _threads(device, 4 * work)
-    widest = _CACHED_SIDE if device.on_host else _LONG_SIDE[device.name]
+    widest = _CACHED_SIDE if device.on_host else _LONG_SIDE
     room = scratch // (threads * left.itemsize)
     side = max(min(widest, isqrt(room // 6), room // (4 * len(left))), 1)
 

@@ -68,11 +68,14 @@ def thread_count() -> int:
 
 @contextmanager
 def team(size: int) -> Iterator[Callable[[Callable[[Task], Result], Sequence[Task]], Iterator[Result]]]:
-    """A `map` that runs on `size` threads. Our threads replace those of BLAS rather than compete."""
-    if size <= 1:
-        yield map
-        return
+    """A `map` that runs on `size` threads, in place of those of BLAS.
+
+    BLAS is held even for one thread: once woken, its threads spin, and would take a core from our next step.
+    """
     with _HOLD:
+        if size <= 1:
+            yield map
+            return
         pool = ThreadPoolExecutor(size, "qkcore")
         try:
             yield pool.map

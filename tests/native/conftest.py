@@ -15,6 +15,6 @@ def engine(request, monkeypatch):
         monkeypatch.setattr(gram, "_CACHED_SIDE", 4)
     if request.param == "shared":
         monkeypatch.setattr(dense_lanes, "SHARED_FROM", 1)
-        monkeypatch.setattr(gram, "_LONG_STATE", 1)
-        monkeypatch.setattr(gram, "_LONG_SIDE", {"cpu": 7})
+        monkeypatch.setattr(gram, "_LONG_SHARE", 1)
+        monkeypatch.setattr(gram, "_LONG_SIDE", 7)
     return request.param

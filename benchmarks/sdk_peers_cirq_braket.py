@@ -28,7 +28,7 @@ def pair_circuits(
     circuit: Circuit, first: np.ndarray, second: np.ndarray, noise: NoiseModel | None = None
 ) -> tuple[Template, np.ndarray]:
     """The circuits that prepare `first[i]` and undo `second[i]`."""
-    program = inversion_test(circuit, noise).program(_GATES)
+    program = inversion_test(circuit, noise, 1).program(_GATES)
     return program.template, np.hstack([evaluate(program.first, first), evaluate(program.second, second)])
 
 

@@ -1,29 +1,19 @@
-"""The backend `braket.local`.
+"""The backend `braket.local`, on Braket's local simulators."""
 
-It drives the simulation objects behind Braket's `LocalSimulator`, which would print and parse OpenQASM for
-every row.
-"""
-
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from importlib.metadata import version
 from typing import Any
 
 import numpy as np
-from braket.circuits import Circuit, FreeParameter, Instruction, Noise, measure
 from braket.default_simulator import DensityMatrixSimulation, StateVectorSimulation
-from braket.default_simulator.gate_operations import BRAKET_GATES
-from braket.default_simulator.linalg_utils import marginal_probability
-from braket.default_simulator.noise_operations import Kraus
 
 from qkcore.backend import Backend, Capabilities, Counts, Footprint, Observable, Template
 from qkcore.errors import UnsupportedError, check_choice
 from qkcore_braket import circuits, noise
+from qkcore_braket.simulation import evolve_rows, operations
 
 DEVICES = ("auto", "braket_sv", "braket_dm")
-
-Binder = Callable[[list[float]], Any]
-"""Gives one operation of the simulator from a row of angles."""
 
 
 class LocalBackend(Backend):
@@ -50,30 +40,34 @@ class LocalBackend(Backend):
     def footprint(
         self, method: str, template: Template, shape: tuple[int, ...], observables: Sequence[Observable] = ()
     ) -> Footprint:
-        if self.noise_model is not None:
-            self._compile(template)  # Refuses a model that matches no gate.
+        if self.noise_model is not None and template.placed_as is None:  # Calibrations have few gates.
+            noise.check_matches(circuits.build(template), template.measured, self.noise_model)
         mixed, size = self._mixed(template), 2**template.n_qubits
-        working = 16 * (6 * size**2 if mixed else 4 * size)
-        return Footprint(working, working + 16 * size * shape[0], "braket_dm" if mixed else "braket_sv")
+        working = 16 * (9 * size**2 if mixed else 7 * size)
+        return Footprint(working, working + 32 * size * shape[0], "braket_dm" if mixed else "braket_sv")
 
     def statevectors(self, template: Template, angles: np.ndarray) -> np.ndarray:
-        return np.array([simulation.state_vector for simulation in self._simulate(template, angles)])
+        return np.array(self._simulate(template, angles, lambda row, simulation: simulation.state_vector))
 
     def probabilities(self, template: Template, angles: np.ndarray) -> np.ndarray:
-        simulations = self._simulate(template, angles)
-        return np.array([marginal_probability(s.probabilities, template.measured) for s in simulations])
+        def marginal(row: int, simulation: Any) -> np.ndarray:
+            # Braket's own marginal_probability misorders the bits for targets such as (1, 2, 0).
+            n = template.n_qubits
+            return np.einsum(simulation.probabilities.reshape((2,) * n), range(n), template.measured).ravel()
+
+        return np.array(self._simulate(template, angles, marginal))
 
     def sample(self, template: Template, angles: np.ndarray, shots: int, seeds: np.ndarray) -> list[Counts]:
-        tallies = []
-        for simulation, seed in zip(self._simulate(template, angles, shots), seeds, strict=True):
-            simulation._rng_generator = np.random.default_rng(seed)  # Braket has no public seed.
+        def counts(row: int, simulation: Any) -> Counts:
+            simulation._rng_generator = np.random.default_rng(seeds[row])  # Braket has no public seed.
             states = np.asarray(simulation.retrieve_samples())
             outcomes = np.zeros_like(states)
             for qubit in template.measured:
                 outcomes = 2 * outcomes + (states >> (template.n_qubits - 1 - qubit) & 1)
             seen = zip(*np.unique(outcomes, return_counts=True), strict=True)
-            tallies.append({f"{outcome:0{len(template.measured)}b}": int(n) for outcome, n in seen})
-        return tallies
+            return {f"{outcome:0{len(template.measured)}b}": int(n) for outcome, n in seen}
+
+        return self._simulate(template, angles, counts, shots)
 
     def describe(self) -> dict[str, Any]:
         return {name: version(name) for name in ("amazon-braket-sdk", "amazon-braket-default-simulator")}
@@ -83,36 +77,21 @@ class LocalBackend(Backend):
             raise UnsupportedError("The device braket_sv cannot apply channels. Use braket_dm.")
         return template.noisy or self.device == "braket_dm" or self.noise_model is not None
 
-    def _compile(self, template: Template) -> list[Binder]:
+    def _compile(self, template: Template) -> list[Any]:
         if self.noise_model is None:
             return _compile(template)
-        return _binders(noise.with_noise(circuits.build(template), template.measured, self.noise_model))
+        return operations(noise.with_noise(circuits.build(template), template.measured, self.noise_model))
 
-    def _simulate(self, template: Template, angles: np.ndarray, shots: int = 0) -> Iterator[Any]:
-        binders, mixed, n = self._compile(template), self._mixed(template), template.n_qubits
-        for row in angles.tolist():
-            simulation = DensityMatrixSimulation(n, shots) if mixed else StateVectorSimulation(n, shots, 1)
-            simulation.evolve([bind(row) for bind in binders])
-            yield simulation
+    def _simulate(
+        self, template: Template, angles: np.ndarray, read: Callable[[int, Any], Any], shots: int = 0
+    ) -> list[Any]:
+        """What `read` gives for each row's index and finished simulation."""
+        n, mixed = template.n_qubits, self._mixed(template)
+        start = DensityMatrixSimulation(n, shots) if mixed else StateVectorSimulation(n, shots, batch_size=1)
+        found = {row: read(row, done) for row, done in evolve_rows(start, self._compile(template), angles)}
+        return [found[row] for row in range(len(angles))]
 
 
 @lru_cache(maxsize=32)
-def _compile(template: Template) -> list[Binder]:
-    return _binders(circuits.build(template))
-
-
-def _binders(circuit: Circuit) -> list[Binder]:
-    return [_binder(step) for step in circuit.instructions if not isinstance(step.operator, measure.Measure)]
-
-
-def _binder(step: Instruction) -> Binder:
-    operator, targets = step.operator, [int(qubit) for qubit in step.target]
-    if isinstance(operator, Noise):
-        channel = Kraus(targets, operator.to_matrix())
-        return lambda row: channel
-    kind, angles = BRAKET_GATES[operator.name.lower()], getattr(operator, "parameters", ())
-    if angles and isinstance(angles[0], FreeParameter):
-        column = circuits.column_of(angles[0])
-        return lambda row: kind(targets, row[column])
-    fixed = kind(targets, *angles)
-    return lambda row: fixed
+def _compile(template: Template) -> list[Any]:
+    return operations(circuits.build(template))

@@ -20,7 +20,7 @@ def as_noise_model(noise_model: Any) -> NoiseModel:
         raise InputError(f"Cannot read noise_model ({error!r}). Write it with NoiseModel.to_dict.") from None
     if not isinstance(model, NoiseModel):
         raise InputError(
-            f"noise_model must be a Braket NoiseModel, not a {type(model).__module__}.{type(model).__name__}. "
+            f"noise_model must be a Braket NoiseModel, not {type(model)}. "
             "A qk.NoiseModel goes in the kernel's noise."
         )
     if any(isinstance(rule.criteria, ObservableCriteria) for rule in model.instructions):
@@ -42,8 +42,13 @@ def gates_for(model: NoiseModel) -> frozenset[str]:
 
 
 def with_noise(circuit: Circuit, measured: Sequence[int], model: NoiseModel) -> Circuit:
-    """The measured, noisy circuit. Refuses a model that adds nothing, or that misses every wide gate."""
-    noisy = model.apply(circuit.copy().measure(measured))
+    """The measured, noisy circuit."""
+    return model.apply(circuit.copy().measure(measured))
+
+
+def check_matches(circuit: Circuit, measured: Sequence[int], model: NoiseModel) -> None:
+    """Refuse a model that adds nothing, or whose two-qubit noise is for other gates than the circuit's."""
+    noisy = with_noise(circuit, measured, model)
     wide_gates = [step for step in circuit.instructions if len(step.target) > 1]
     wide_rules = [r for r in model.instructions if any(k.fixed_qubit_count() != 1 for k in _named_gates(r))]
     matches = (rule.criteria.instruction_matches(step) for rule in wide_rules for step in wide_gates)
@@ -52,7 +57,7 @@ def with_noise(circuit: Circuit, measured: Sequence[int], model: NoiseModel) -> 
     elif wide_gates and wide_rules and not any(matches):
         missed = "two-qubit gate"
     else:
-        return noisy
+        return
     raise UnsupportedError(
         f"The Braket noise model matches no {missed} of this circuit, which has "
         f"{', '.join(sorted({step.operator.name for step in circuit.instructions}))} on qubits 0 to "

@@ -49,12 +49,12 @@ class CirqBackend(Backend):
     def footprint(
         self, method: str, template: Template, shape: tuple[int, ...], observables: Sequence[Observable] = ()
     ) -> Footprint:
-        if self.noise_model is not None:
+        if self.noise_model is not None and template.placed_as is None:  # Calibrations have few gates.
             circuit = circuits.build(template, np.ones(template.n_columns))
             noise.check_matches(circuit, circuits.measurement(template), self.noise_model)
         device = self._device_for(template)
         working = 16 * _STATE_COPIES * (4 if device == "density_matrix" else 2) ** template.n_qubits
-        return Footprint(working, working + 16 * 2**template.n_qubits * shape[0], device)
+        return Footprint(working, working + 32 * 2**template.n_qubits * shape[0], device)
 
     def statevectors(self, template: Template, angles: np.ndarray) -> np.ndarray:
         return np.array([result.final_state_vector for result in self._simulate(template, angles)], complex)

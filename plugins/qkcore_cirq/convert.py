@@ -81,8 +81,7 @@ def _steps(gate: Any, on: list[int], symbol: Callable[[str], Expr], under_contro
     if not isinstance(gate, cirq.Gate) or cirq.is_measurement(gate):
         raise _refusal(gate)
     if isinstance(gate, cirq.EigenGate | cirq.IdentityGate | cirq.CSwapGate) and gate in _NAMES:
-        if not isinstance(gate, cirq.Rx | cirq.Ry | cirq.Rz):
-            return [Gate(_NAMES[gate], on)]
+        return [Gate(_NAMES[gate], on)]
     if isinstance(gate, cirq.ControlledGate):
         n = gate.num_controls()
         inner = _steps(gate.sub_gate, on[n:], symbol, under_control=True)
@@ -94,7 +93,7 @@ def _steps(gate: Any, on: list[int], symbol: Callable[[str], Expr], under_contro
     if len(on) <= 1 and cirq.has_unitary(gate):
         matrix = cirq.unitary(gate)
         return one_qubit_unitary(on[0], matrix) if on else [Phase(float(np.angle(matrix[0, 0])))]
-    qubits = cirq.LineQubit.range(len(on))
+    qubits: list[cirq.Qid] = [*cirq.LineQubit.range(len(on))]
     parts = cirq.decompose_once(gate.on(*qubits), None)
     if parts is None or not {qubit for part in parts for qubit in part.qubits} <= set(qubits):
         raise _refusal(gate)

@@ -23,7 +23,7 @@ class Assembly:
         for gate in (step for step in steps if isinstance(step, Gate)):
             if not self.measured.isdisjoint(gate.qubits):
                 raise InputError(
-                    f"Cannot convert a mid-circuit measurement: {gate.name} acts on a qubit that was measured. "
+                    f"Cannot convert a mid-circuit measurement: {gate.name} acts on a measured qubit. "
                     "Measure only at the end."
                 )
             self.gates.append(gate)

@@ -8,6 +8,7 @@ import numpy as np
 
 from qkcore.circuit import GATES, Expr, Gate, t, x
 from qkcore.circuit.expr import FUNCTIONS
+from qkcore.circuit.parse import as_expr
 from qkcore.interop.angles import euler_gates, rebuild
 from qkcore.interop.qasm.modifiers import Phase, Step, controlled
 
@@ -17,10 +18,11 @@ STANDARD_GATES = frozenset(GATES) - {"sxdg", "rxx", "ryy", "rzz", "rzx", "iswap"
 STANDARD_FUNCTIONS = ("sin", "cos", "tan", "arcsin", "arccos", "arctan", "exp", "log", "sqrt")
 
 
-def portable_angles(angles: Sequence[Expr], target: str) -> list[Expr | float]:
+def portable_angles(angles: Sequence[Expr], target: str) -> list[Expr]:
     """The angles in OpenQASM's functions alone."""
     functions = {name: FUNCTIONS[name] for name in STANDARD_FUNCTIONS} | {"abs": lambda a: np.sqrt(a * a)}
-    return rebuild(angles, lambda kind, index: (x if kind == "x" else t)[index], functions, target)  # type: ignore[arg-type]
+    symbols = {"x": x, "t": t}
+    return [as_expr(a) for a in rebuild(angles, lambda kind, i: symbols[kind][i], functions, target)]
 
 
 @dataclass(frozen=True)

@@ -78,6 +78,8 @@ class Reader:
             case ast.QuantumPhase():
                 emit(self._call("gphase", node.modifiers, [node.argument], node.qubits, scope))
             case ast.QuantumGateDefinition(name=ast.Identifier(name=name)):
+                if name in self.definitions.maps[0]:
+                    raise InputError(f"The gate {name!r} is defined twice. Rename one.")
                 body = partial(self._expand, node)
                 self.definitions[name] = Definition(len(node.qubits), len(node.arguments), body)
             case ast.ForInLoop(identifier=ast.Identifier(name=name)):
@@ -160,8 +162,8 @@ class Reader:
         )
         if not enough or len(angles) != definition.n_angles:
             raise InputError(
-                f"{name} takes {definition.n_angles} angle(s) and {n_controls + definition.n_qubits} qubit(s) "
-                f"here, but got {len(angles)} and {len(operands)}."
+                f"{name} takes {definition.n_angles} angle(s) and {n_controls + definition.n_qubits} "
+                f"qubit(s) here, but got {len(angles)} and {len(operands)}."
             )
         result: list[Step] = []
         for qubits in _broadcast(name, [scope.qubits(operand) for operand in operands]):

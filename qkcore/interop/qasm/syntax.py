@@ -12,6 +12,8 @@ from qkcore.errors import InputError, TooLargeError
 
 MAX_CHARACTERS = 1_000_000
 MAX_NESTING = 50
+MAX_OPERATORS = 500
+_OPERATOR = re.compile(r"\*\*|[-+*/%~!&|^<>@[]")
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
 
 
@@ -26,6 +28,8 @@ def parse(text: str) -> ast.Program:
     brackets = (1 if bracket in "([{" else -1 for bracket in re.findall(r"[][(){}]", code))
     if max(accumulate(brackets), default=0) > MAX_NESTING:
         raise nested_too_deeply()
+    if any(len(_OPERATOR.findall(part)) > MAX_OPERATORS for part in re.split("[;,]", code)):
+        raise TooLargeError(f"An expression has more than {MAX_OPERATORS} operators. Split it up.")
     try:
         with contextlib.redirect_stderr(io.StringIO()):  # The parser prints what it also raises.
             return openqasm3.parse(text.removeprefix("\ufeff"))

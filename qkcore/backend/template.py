@@ -37,6 +37,8 @@ class Template:
     ops: tuple[Op | Channel, ...]
     n_columns: int
     measured: tuple[int, ...]
+    placed_as: "Template | None" = None
+    """For a readout calibration: a device must use the physical qubits on which that template is read."""
 
     @cached_property
     def noisy(self) -> bool:
@@ -50,7 +52,7 @@ class Template:
         return self._hash
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Template, (self.n_qubits, self.ops, self.n_columns, self.measured)
+        return Template, (self.n_qubits, self.ops, self.n_columns, self.measured, self.placed_as)
 
 
 Factor = tuple[float, float, float, float]

@@ -62,6 +62,14 @@ def subsample(counts: Counts, shots: int, rng: np.random.Generator) -> Counts:
     return {string: int(n) for string, n in zip(strings, kept, strict=True) if n}
 
 
+def confused(probabilities: np.ndarray, readout: Sequence[tuple[float, float]]) -> np.ndarray:
+    """The distributions of the bits that are read, from those of the true bits."""
+    for position, (up, down) in enumerate(readout):
+        halves = probabilities.reshape(len(probabilities), 2**position, 2, -1)
+        probabilities = (np.array([[1 - up, down], [up, 1 - down]]) @ halves).reshape(len(halves), -1)
+    return probabilities
+
+
 def misread(counts: Counts, readout: Sequence[tuple[float, float]], rng: np.random.Generator) -> Counts:
     """Flip each bit of each shot with its readout error."""
     for position, errors in enumerate(readout):

@@ -40,6 +40,16 @@ class Estimate:
             variance[layout.same_row()] = 0
         return variance
 
+    def scatter(self) -> np.ndarray:
+        """The unbiased estimate of that variance."""
+        low = self.request.experiment.low
+        squares = self.mean_square if low is None else (1 + low) * self.mean - low
+        return (
+            (squares - self.mean**2) / (self.shots - 1)
+            if self.shots and self.shots > 1
+            else np.zeros_like(self.mean)
+        )
+
 
 def afresh(task: Task) -> Estimate:
     layout, shots = task.request.layout, task.settings.shots

@@ -1,7 +1,7 @@
 """A circuit to measure on many rows or pairs of rows, and its template for a given backend."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 from qkcore.backend import Channel, Observable, Op, Template
@@ -46,12 +46,16 @@ class Experiment:
     """Set if there is no noise, so that the means follow from this circuit's states alone."""
     paulis: tuple[Observable, ...] = ()
     """With `state`: the observables to read on it. With none, the mean is the overlap of two states."""
+    placed_as: "Experiment | None" = None
+    """The experiment whose readout this one calibrates."""
 
     @cached_property
     def key(self) -> str:
         """Identifies the distribution of the bits that are read, whatever the backend or route."""
         halves = [[_describe(step) for step in half] for half in (self.first, self.second)]
-        return digest(self.n_qubits, halves, self.measured, self.readout)
+        return digest(
+            self.n_qubits, halves, self.measured, self.readout, self.placed_as and self.placed_as.key
+        )
 
     @cached_property
     def observables_with_readout(self) -> tuple[Observable, ...]:
@@ -68,7 +72,17 @@ class Experiment:
         )
 
     def program(self, gates: frozenset[str] | None) -> Program:
-        return _assemble(self.n_qubits, self.first, self.second, self.measured, gates)
+        if gates not in self._programs:
+            program = _assemble(self.n_qubits, self.first, self.second, self.measured, gates)
+            if self.placed_as is not None:
+                template = replace(program.template, placed_as=self.placed_as.program(gates).template)
+                program = replace(program, template=template)
+            self._programs[gates] = program
+        return self._programs[gates]
+
+    @cached_property
+    def _programs(self) -> dict[frozenset[str] | None, Program]:
+        return {}
 
 
 @lru_cache(maxsize=32)
@@ -87,7 +101,6 @@ def _describe(step: Step) -> object:
     return step.name, step.qubits, setting
 
 
-@lru_cache(maxsize=256)
 def _assemble(
     n_qubits: int,
     first: tuple[Step, ...],

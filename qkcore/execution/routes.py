@@ -42,7 +42,7 @@ def choose_route(
     check_choice("route", wanted, ("auto", *EXACT, *SAMPLED))
     offered = [
         (method, from_states)
-        for method, from_states in _applicable(request)
+        for method, from_states in _applicable(request, ideal=not backend.capabilities.own_noise)
         if method in methods and backend.supports(method)
     ]
     refusals: list[TooLargeError | UnsupportedError] = []
@@ -64,10 +64,10 @@ def choose_route(
     )
 
 
-def _applicable(request: Request) -> Iterator[tuple[str, bool]]:
+def _applicable(request: Request, ideal: bool) -> Iterator[tuple[str, bool]]:
     """The methods that can serve a request, quickest first, and whether each works from states."""
     experiment, grid = request.experiment, isinstance(request.layout, Grid)
-    if experiment.state is not None and (grid or experiment.paulis):
+    if ideal and experiment.state is not None and (grid or experiment.paulis):
         yield "overlaps" if grid else "expectations", True
         yield "statevectors", True
     if grid and len(experiment.observables) == 1:
@@ -98,6 +98,8 @@ def _route(
         )
     all_rows = method in ("overlaps", "pair_expectations") or (from_states and method == "expectations")
     footprint = backend.footprint(method, template, request.layout.shape if all_rows else (1,), observables)
+    if template.placed_as is not None and footprint.rows_per_circuit > 1:
+        raise UnsupportedError("Readout mitigation cannot be combined with packing. Turn one of them off.")
     if footprint.min_bytes > budget:
         raise TooLargeError(
             f"Simulating {template.n_qubits} {'noisy ' * template.noisy}qubits on {name} needs at least "

@@ -24,10 +24,10 @@ class Runner:
     """Everything that it has returned."""
 
     def plan(self, requests: Sequence[Request]) -> Plan:
-        return self.account.plan(make_tasks(self.settings, requests))
+        return self.account.plan(make_tasks(self.settings, list(dict.fromkeys(requests))))
 
-    def run(self, requests: Sequence[Request]) -> list[Estimate]:
-        account = self.account
+    def run(self, wanted: Sequence[Request]) -> list[Estimate]:
+        account, requests = self.account, list(dict.fromkeys(wanted))
         with progress_bar(self.settings.name, len(requests), self.settings.progress) as advance:
             tasks = make_tasks(self.settings, requests, advance)
             check_fits(plan_afresh(tasks).memory_bytes, "This job", "Use fewer rows, or lower memory.")
@@ -40,4 +40,4 @@ class Runner:
                 plan, found = account.reserve(tasks), [estimate.afresh(task) for task in tasks]
         self.ran = plan if self.ran is None else self.ran + plan
         self.estimates += tuple(found)
-        return found
+        return [found[requests.index(request)] for request in wanted]

@@ -66,7 +66,7 @@ class Task:
         s, experiment, items = self.settings, self.request.experiment, self.request.layout.items[part]
         if shots and self.counted:
             seeds = mix(items.keys + self._block(held, shots))
-            return self.read(self._count(self.angles(items), seeds, shots), seeds)
+            return self._count(self.angles(items), seeds, shots)
         if self.route.per_circuit:
             means = exact.circuit_means(
                 s.backend, self.route, self.request, self.angles(items), s.memory_bytes
@@ -118,7 +118,8 @@ class Task:
     def _count(self, angles: np.ndarray, seeds: np.ndarray, shots: int) -> list[Counts]:
         backend = self.settings.backend
         if not self.settings.backend_samples:
-            pairs = zip(exact.probabilities(backend, self.route, angles), seeds, strict=True)
+            true = exact.probabilities(backend, self.route, angles)
+            pairs = zip(counts.confused(true, self.request.experiment.readout), seeds, strict=True)
             return [counts.draw_counts(p, shots, np.random.default_rng(seed)) for p, seed in pairs]
         tallies = backend.sample(
             self.route.program.template, angles, shots, (seeds >> np.uint64(33)).astype(int)
@@ -127,7 +128,7 @@ class Task:
             raise BackendError(
                 f"{self.settings.name} returned {len(tallies)} results for {len(angles)} rows."
             )
-        return tallies
+        return self.read(tallies, seeds)
 
 
 def _counted(settings: Settings, request: Request) -> bool:

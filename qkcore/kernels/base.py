@@ -5,7 +5,7 @@ import time
 import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, asdict, dataclass, replace
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from typing import Any, Self
@@ -19,7 +19,6 @@ from qkcore.circuit import Circuit
 from qkcore.errors import InputError, check_choice, check_count
 from qkcore.execution.accounts import Account
 from qkcore.execution.budget import Budget
-from qkcore.execution.estimate import Estimate
 from qkcore.execution.keys import digest
 from qkcore.execution.ledger import Payer
 from qkcore.execution.memory import check_fits, parse_bytes
@@ -30,6 +29,7 @@ from qkcore.execution.runner import Runner
 from qkcore.execution.settings import Settings, is_device
 from qkcore.kernels import checks, repair
 from qkcore.kernels.data import as_rows, column_names, stack
+from qkcore.kernels.mitigation import Mitigation, MitigationLike, Reading, all_requests, measure
 from qkcore.kernels.result import KernelResult
 from qkcore.kernels.settings import describe
 from qkcore.kernels.spending import open_account
@@ -47,6 +47,7 @@ class Job:
     rows: Rows
     n_left: int
     noise: NoiseModel | None
+    mitigation: Mitigation
     runner: Runner
 
     @property
@@ -66,6 +67,9 @@ class Measured:
     variance: Callable[[], np.ndarray]
     low: float | None = None
     """If set, each entry is the plain mean of draws worth `low` or 1."""
+    unit_diagonal: bool = False
+    independent: bool = True
+    """Whether each entry has shots of its own."""
 
 
 @dataclass(eq=False, repr=False)
@@ -81,6 +85,8 @@ class QuantumKernel(BaseEstimator, ABC):
     shots: int | None = None
     """Shots for each circuit, or None for exact values."""
     noise: NoiseModel | Mapping[str, Any] | None = None
+    mitigation: MitigationLike = None
+    """Any of "readout", "zne" and one of "single", "average" and "split", joined by "+"."""
     psd: str | None = "auto"
     """The repair of kernel(X), or "none"."""
     seed: int | None = None
@@ -114,23 +120,26 @@ class QuantumKernel(BaseEstimator, ABC):
 
     @abstractmethod
     def _requests(self, job: Job) -> list[Request]:
-        """The experiments that the job needs."""
+        """The experiments that the job needs, for each of its mitigation's folds in turn."""
 
     @abstractmethod
-    def _combine(self, job: Job, estimates: list[Estimate]) -> Measured:
-        """The matrix, from the answers to `_requests`."""
+    def _combine(self, job: Job, readings: list[Reading]) -> Measured:
+        """The matrix, from the answers to one fold's requests."""
+
+    def _measure(self, job: Job) -> list[Reading]:
+        return measure(job.runner, self._requests(job), job.mitigation, job.noise)
 
     def __call__(self, X: Any, Y: Any = None) -> np.ndarray:
         """The matrix of X with itself, repaired, or of X against Y, never repaired."""
         job = self._job(X, Y)
-        measured = self._combine(job, job.runner.run(self._requests(job)))
+        measured = self._combine(job, self._measure(job))
         return measured.raw if Y is not None else self._finish(job, measured, X)[0]
 
     def evaluate(self, X: Any, Y: Any = None) -> KernelResult:
         """The same matrix, with what was measured, its standard errors and its provenance."""
         started = time.perf_counter()
         job = self._job(X, Y)
-        measured = self._combine(job, job.runner.run(self._requests(job)))
+        measured = self._combine(job, self._measure(job))
         matrix, report = (measured.raw, None) if Y is not None else self._finish(job, measured, X)
         stderr = np.sqrt(measured.variance()) if self.shots else np.broadcast_to(0.0, job.shape)
         provenance = self._provenance(job)
@@ -140,7 +149,7 @@ class QuantumKernel(BaseEstimator, ABC):
     def plan(self, X: Any, Y: Any = None) -> Plan:
         """The circuits, shots, jobs and memory that `evaluate` would take. Runs nothing."""
         job = self._job(X, Y, planning=True)
-        plan = job.runner.plan(self._requests(job))
+        plan = job.runner.plan(all_requests(self._requests(job), job.mitigation, job.noise))
         return replace(plan, memory_bytes=max(plan.memory_bytes, self._matrix_bytes(job, Y)))
 
     def check_budget(self, plan: Plan) -> None:
@@ -152,6 +161,8 @@ class QuantumKernel(BaseEstimator, ABC):
         kernel = clone(self)
         if self.shots and self.seed is None:
             kernel.seed = self._seed(self._account(make_backend(self.backend, self.backend_options)))
+        if (mitigation := Mitigation.of(self.mitigation)).needs_reference:
+            kernel.mitigation = asdict(mitigation) | {"reference": as_rows(X).tolist()}
         if isinstance(kernel.feature_map, FeatureMap):
             kernel.feature_map = kernel.feature_map.fitted(as_rows(X), y)
         return kernel
@@ -207,7 +218,10 @@ class QuantumKernel(BaseEstimator, ABC):
             progress=self.progress,
         )
         rows = Rows(values, self.circuit(values.shape[1]))
-        job = Job(rows, n_left, None if noise is None or noise.is_ideal else noise, Runner(settings, account))
+        noise = None if noise is None or noise.is_ideal else noise
+        job = Job(rows, n_left, noise, Mitigation.of(self.mitigation), Runner(settings, account))
+        if not job.noisy:
+            job = replace(job, mitigation=Mitigation())  # There is nothing to undo, so no circuit is spent.
         if not planning:
             what = f"A {job.shape[0]:,} by {job.shape[1]:,} matrix"
             check_fits(self._matrix_bytes(job, Y), what, "Use fewer rows.")
@@ -223,16 +237,14 @@ class QuantumKernel(BaseEstimator, ABC):
     def _finish(self, job: Job, measured: Measured, X: Any) -> tuple[np.ndarray, repair.RepairReport | None]:
         """Look over and repair the matrix of one set of rows with itself."""
         checks.warn_if_aliased(job.rows, column_names(X, job.rows.values.shape[1]))
-        if measured.low is not None:
+        if measured.independent:
             checks.warn_if_concentrated(measured.raw, self.shots)
         if not self._repairs(job):
             return measured.raw, None
-        unit_diagonal = measured.low is not None and not job.noisy
-        noise = (
-            repair.ShotNoise(measured.variance(), self.shots, measured.low, unit_diagonal)
-            if self.shots
-            else None
-        )
+        noise = None
+        if self.shots:
+            known = measured.low, measured.unit_diagonal, measured.independent
+            noise = repair.ShotNoise(measured.variance(), self.shots, *known)
         return repair.repair(measured.raw, str(self.psd), noise)
 
     def _provenance(self, job: Job) -> dict[str, Any]:

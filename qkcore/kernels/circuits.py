@@ -13,8 +13,8 @@ _PARITY = (0.0, 0.0, 0.0, 1.0)
 _TO_Z_BASIS = {"X": ("h",), "Y": ("sdg", "h"), "Z": ()}
 
 
-@lru_cache(maxsize=32)
-def inversion_test(circuit: Circuit, noise: NoiseModel | None) -> Experiment:
+@lru_cache(maxsize=64)
+def inversion_test(circuit: Circuit, noise: NoiseModel | None, fold: int) -> Experiment:
     """P(0…0) after U(second)† U(first)."""
     qubits = tuple(range(circuit.n_qubits))
     prepare = circuit.lower() if noise else circuit
@@ -22,13 +22,13 @@ def inversion_test(circuit: Circuit, noise: NoiseModel | None) -> Experiment:
     if noise:
         noise.check_matches([*prepare, *undo])
     observable = tuple((q, _READS_ZERO) for q in qubits)
-    first, second = _noisy(prepare, noise), (Fence(qubits), *_noisy(undo, noise))
+    first, second = _steps(prepare, noise, fold), (Fence(qubits), *_steps(undo, noise, fold))
     state = None if noise else circuit
     return Experiment(len(qubits), first, second, qubits, (observable,), 0.0, _readout(noise, qubits), state)
 
 
-@lru_cache(maxsize=32)
-def swap_test(circuit: Circuit, noise: NoiseModel | None) -> Experiment:
+@lru_cache(maxsize=64)
+def swap_test(circuit: Circuit, noise: NoiseModel | None, fold: int) -> Experiment:
     """⟨Z⟩ of an ancilla, qubit 2n, that controls a swap of qubits 0…n−1 (first row) with n…2n−1."""
     n = circuit.n_qubits
     ancilla = 2 * n
@@ -41,27 +41,27 @@ def swap_test(circuit: Circuit, noise: NoiseModel | None) -> Experiment:
     if noise:
         halves = halves[0].lower(), halves[1].lower()
         noise.check_matches([*halves[0], *halves[1]])
-    first, second = (_noisy(half, noise) for half in halves)
+    first, second = (_steps(half, noise, fold) for half in halves)
     observable, state = ((ancilla, _PARITY),), None if noise else circuit
     return Experiment(
         2 * n + 1, first, second, (ancilla,), (observable,), -1.0, _readout(noise, [ancilla]), state
     )
 
 
-@lru_cache(maxsize=32)
+@lru_cache(maxsize=64)
 def pauli_measurements(
-    circuit: Circuit, noise: NoiseModel | None, paulis: tuple[str, ...]
+    circuit: Circuit, noise: NoiseModel | None, fold: int, paulis: tuple[str, ...]
 ) -> tuple[tuple[Experiment, ...], list[int]]:
     """An experiment for each measurement setting, and where each string stands among their observables."""
     prepare = circuit.lower() if noise else circuit
-    shared = _noisy(prepare, noise)
+    shared = _steps(prepare, noise, fold)
     observables = [pauli_observable(string) for string in paulis]
     experiments, order, rotations = [], [], []
     for setting, members in _settings(paulis, observables):
         measured = tuple(sorted(setting))
         turn = [Gate(name, q) for q in measured for name in _TO_Z_BASIS[setting[q]]]
         parities = tuple(tuple((q, _PARITY) for q, _ in observables[member]) for member in members)
-        steps, readout = (*shared, *_noisy(turn, noise)), _readout(noise, measured)
+        steps, readout = (*shared, *_steps(turn, noise, fold)), _readout(noise, measured)
         state, read = (None, ()) if noise else (circuit, tuple(observables[member] for member in members))
         experiments.append(
             Experiment(circuit.n_qubits, steps, (), measured, parities, -1.0, readout, state, read)
@@ -88,8 +88,28 @@ def _settings(
     return groups
 
 
-def _noisy(gates: Iterable[Gate], noise: NoiseModel | None) -> tuple[Step, ...]:
-    return tuple(step for gate in gates for step in noise.apply(gate)) if noise else tuple(gates)
+@lru_cache(maxsize=64)
+def calibration(experiment: Experiment, noise: NoiseModel | None, bit: int) -> Experiment:
+    """⟨Z⟩ of each qubit that an experiment measures, after preparing `bit` on them all."""
+    measured = experiment.measured
+    steps = _steps([Gate("x", q) for q in measured if bit], noise, 1)
+    parities = tuple(((q, _PARITY),) for q in measured)
+    return Experiment(
+        experiment.n_qubits, steps, (), measured, parities, -1.0, experiment.readout, placed_as=experiment
+    )
+
+
+def _steps(gates: Iterable[Gate], noise: NoiseModel | None, fold: int) -> tuple[Step, ...]:
+    """Each gate G as G (G† G)…, `fold` gates in all, and each of those with its noise."""
+    steps: list[Step] = []
+    for gate in gates:
+        fence = Fence(gate.qubits)
+        folded: list[Step] = (
+            [gate, *[fence, *gate.inverse(), fence, gate] * (fold // 2)] if fold > 1 else [gate]
+        )
+        for step in folded:
+            steps += noise.apply(step) if noise and isinstance(step, Gate) else [step]
+    return tuple(steps)
 
 
 def _readout(noise: NoiseModel | None, measured: Sequence[int]) -> tuple[tuple[float, float], ...]:

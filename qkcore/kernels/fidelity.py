@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 
 from qkcore.errors import check_choice
-from qkcore.execution.estimate import Estimate
-from qkcore.execution.rows import Grid, Request
+from qkcore.execution.rows import Grid, Request, Singles
 from qkcore.kernels.base import Job, Measured, QuantumKernel
 from qkcore.kernels.circuits import inversion_test, swap_test
+from qkcore.kernels.mitigation import Reading
+from qkcore.kernels.mitigation.depolarizing import Depolarizing
 
 TESTS = {"inversion": inversion_test, "swap": swap_test}
 
@@ -19,10 +20,23 @@ class FidelityKernel(QuantumKernel):
 
     def _requests(self, job: Job) -> list[Request]:
         check_choice("test", self.test, TESTS)
-        return [Request(TESTS[self.test](job.rows.circuit, job.noise), Grid(job.rows, job.n_left, job.noisy))]
+        layouts: list[Grid | Singles] = [Grid(job.rows, job.n_left, measure_diagonal=job.noisy)]
+        if job.mitigation.depolarizing:
+            depolarizing = self._depolarizing(job)
+            layouts = [depolarizing.grid, depolarizing.diagonal]
+        experiments = [TESTS[self.test](job.rows.circuit, job.noise, fold) for fold in job.mitigation.folds]
+        return [Request(experiment, layout) for experiment in experiments for layout in layouts]
 
-    def _combine(self, job: Job, estimates: list[Estimate]) -> Measured:
-        (estimate,) = estimates
+    def _combine(self, job: Job, readings: list[Reading]) -> Measured:
+        if method := job.mitigation.depolarizing:
+            matrix, variance = self._depolarizing(job).undo(*readings)
+            return Measured(matrix, lambda: variance, unit_diagonal=method == "split")
+        (reading,) = readings
+        low = None if job.mitigation.active else -1.0 if self.test == "swap" else 0.0
         return Measured(
-            estimate.mean[..., 0], lambda: estimate.variance()[..., 0], estimate.request.experiment.low
+            reading.mean[..., 0], lambda: reading.variance()[..., 0], low, unit_diagonal=not job.noisy
         )
+
+    def _depolarizing(self, job: Job) -> Depolarizing:
+        floor = 0.0 if self.test == "swap" else 0.5**job.rows.circuit.n_qubits
+        return Depolarizing(job.mitigation, Grid(job.rows, job.n_left, measure_diagonal=False), floor)

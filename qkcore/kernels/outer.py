@@ -38,15 +38,36 @@ class Outer:
             return np.asarray(self.kind(A, B, **self.options), dtype=float)
         if self.kind == "linear":
             return A @ B.T
-        if self.kind == "rbf":
-            return self._profile(squared_distances(A, B))
-        if self.kind == "matern":
-            from scipy.spatial.distance import cdist  # The square root would magnify a product's rounding.
-
-            return self._profile(cdist(A, B, "sqeuclidean"))
+        if self.kind in ("rbf", "matern"):
+            return self._profile(self._squared(A, B))
         from sklearn.metrics.pairwise import pairwise_kernels
 
         return pairwise_kernels(A, B, self.kind, filter_params=True, gamma=self.gamma, **self.options)
+
+    def debiased(
+        self, A: np.ndarray, B: np.ndarray, excess_a: np.ndarray, excess_b: np.ndarray, same: np.ndarray
+    ) -> np.ndarray:
+        """The kernel without the `excess` that noise adds to each row's squared length.
+
+        It is in every distance between two rows, and in the inner product of a row with itself.
+        """
+        if self.kind == "linear":
+            return self(A, B) - same * excess_a[:, None]
+        if self.kind not in ("rbf", "matern"):
+            return self(A, B)
+        squared = self._squared(A, B) - np.add.outer(excess_a, excess_b)
+        squared[same] = 0
+        # Clamping at 0 would bring bias back, so RBF may pass 1 a little. Matérn needs the square root.
+        return self._profile(
+            np.maximum(squared, -0.25 / self.gamma if self.kind == "rbf" else 0, out=squared)
+        )
+
+    def _squared(self, A: np.ndarray, B: np.ndarray) -> np.ndarray:
+        if self.kind == "rbf":
+            return squared_distances(A, B)
+        from scipy.spatial.distance import cdist  # A square root would magnify a product's rounding.
+
+        return cdist(A, B, "sqeuclidean")
 
     def _profile(self, squared: np.ndarray) -> np.ndarray:
         """A radial kernel from squared distances, which it overwrites. Matérn tends to RBF as ν grows."""

@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from qkcore.execution.estimate import Estimate
+from qkcore.errors import UnsupportedError
 from qkcore.execution.experiment import Experiment
 from qkcore.execution.rows import Grid, Request, Singles
 from qkcore.kernels.base import Job, Measured, QuantumKernel
 from qkcore.kernels.circuits import pauli_measurements
+from qkcore.kernels.mitigation import Mitigation, Reading
 from qkcore.kernels.observables import pauli_strings
 from qkcore.kernels.outer import Outer
 
@@ -31,11 +32,13 @@ class ProjectedKernel(QuantumKernel):
     """The size of "basis" (by default n) or "random" (by default 3n)."""
     max_weight: int | None = None
     observable_seed: int = 0
+    debias: bool = True
+    """Whether to take out what shot noise adds to squared distances and squared lengths."""
 
     def features(self, X: Any) -> np.ndarray:
         """The expectation values: a row for each row of X, and a column for each of `pauli_strings`."""
         job = self._job(X, None, planning=True)
-        return self._columns(job, [estimate.mean for estimate in job.runner.run(self._requests(job))])
+        return self._columns(job, [reading.mean for reading in self._measure(job)])
 
     def pauli_strings(self, n_qubits: int) -> tuple[str, ...]:
         return pauli_strings(
@@ -45,32 +48,40 @@ class ProjectedKernel(QuantumKernel):
     def _outer(self) -> Outer:
         return Outer(self.outer, self.gamma, self.nu, self.outer_options or {})
 
-    def _measurements(self, job: Job) -> tuple[tuple[Experiment, ...], list[int]]:
+    def _measurements(self, job: Job, fold: int) -> tuple[tuple[Experiment, ...], list[int]]:
         circuit = job.rows.circuit
-        return pauli_measurements(circuit, job.noise, self.pauli_strings(circuit.n_qubits))
+        return pauli_measurements(circuit, job.noise, fold, self.pauli_strings(circuit.n_qubits))
 
     def _columns(self, job: Job, by_setting: list[np.ndarray]) -> np.ndarray:
-        return np.hstack(by_setting)[:, self._measurements(job)[1]]
+        return np.hstack(by_setting)[:, self._measurements(job, job.mitigation.folds[0])[1]]
 
     def _requests(self, job: Job) -> list[Request]:
         self._outer()
+        if method := Mitigation.of(self.mitigation).depolarizing:
+            raise UnsupportedError(
+                f"The mitigation {method!r} needs a fidelity kernel's diagonal. Use 'readout' or 'zne' here."
+            )
         layout = Singles(job.rows)
-        return [Request(experiment, layout) for experiment in self._measurements(job)[0]]
+        return [Request(e, layout) for fold in job.mitigation.folds for e in self._measurements(job, fold)[0]]
 
-    def _combine(self, job: Job, estimates: list[Estimate]) -> Measured:
+    def _combine(self, job: Job, readings: list[Reading]) -> Measured:
         outer, grid = self._outer(), Grid(job.rows, job.n_left, True)
-        features = self._columns(job, [estimate.mean for estimate in estimates])
+        features = self._columns(job, [reading.mean for reading in readings])
         A = features[grid.left]
         B = A if grid.symmetric else features[grid.right]
 
         def variance() -> np.ndarray:
-            errors = self._columns(job, [estimate.variance() for estimate in estimates])
+            errors = self._columns(job, [reading.variance() for reading in readings])
             return outer.variance(A, B, errors[grid.left], errors[grid.right], grid.same_row())
 
-        return Measured(outer(A, B), variance)
+        if self.shots and self.debias:
+            excess = self._columns(job, [reading.scatter() for reading in readings]).sum(axis=1)
+            raw = outer.debiased(A, B, excess[grid.left], excess[grid.right], grid.same_row())
+        else:
+            raw = outer(A, B)
+        return Measured(raw, variance, unit_diagonal=self.outer in ("rbf", "matern"), independent=False)
 
     def _repairs(self, job: Job) -> bool:
-        """These outer kernels are positive semi-definite whatever the features."""
-        return super()._repairs(job) and not (
-            self.psd == "auto" and self.outer in ("linear", "rbf", "matern")
-        )
+        """These outer kernels are positive semi-definite on any features, unless a bias is taken out."""
+        definite = self.outer in ("linear", "rbf", "matern") and not (self.shots and self.debias)
+        return super()._repairs(job) and not (self.psd == "auto" and definite)

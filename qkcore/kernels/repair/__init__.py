@@ -33,6 +33,8 @@ class ShotNoise:
     """If set, each entry is the plain mean of `shots` draws worth `low` or 1."""
     unit_diagonal: bool = False
     """Whether the true diagonal is known to be 1."""
+    independent: bool = True
+    """Whether each entry has shots of its own. A projected kernel's entries share their rows' errors."""
 
 
 def repair_psd(K: Any, method: str = "clip", shots: int | None = None) -> np.ndarray:

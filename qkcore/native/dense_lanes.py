@@ -28,8 +28,8 @@ from qkcore.native.threads import spans, team
 
 CHUNK_QUBITS = 11
 """A chunk and a diagonal's tables fit in a core's second-level cache."""
-SHARED_FROM = 17
-"""From this width the threads share one state, rather than take rows of their own."""
+SHARED_FROM = 16
+"""From this width the threads share one state, unless there are rows and memory enough for one each."""
 _LOOKAHEAD = 2000
 
 
@@ -63,14 +63,15 @@ def run(program: Program, angles: np.ndarray, planes: np.ndarray, threads: int, 
     def caches() -> tuple[np.ndarray, np.ndarray]:
         return amplitudes(tables.chunk), blank(2 * tables.chunk + 4)
 
-    if program.n_qubits < SHARED_FROM:
+    each = 2 * VECTOR_BYTES * (size + 3 * tables.chunk + tables.slots + len(tables.setup[0]))
+    balanced = packs % threads == 0 or packs > 4 * threads
+    if program.n_qubits < SHARED_FROM or (balanced and threads * each <= scratch):
 
         def simulate(span: slice) -> None:
             rows = span.start * width, span.stop * width
             code = *tables.setup, tables.code, tables.stages
             loops.simulate(angles, *rows, planes, *code, *registers(), *caches())
 
-        each = 2 * VECTOR_BYTES * (size + 3 * tables.chunk + tables.slots + len(tables.setup[0]))
         threads = max(min(threads, packs, scratch // each), 1)
         # Short tasks let an interrupt through.
         most = min(-(-packs // threads), 10**8 // (size * len(tables.code) + 1))

@@ -27,5 +27,6 @@ from .kernels import load_result as load_result
 from .kernels import repair_psd as repair_psd
 from .noise import NoiseModel as NoiseModel
 from .noise import NoiseRule as NoiseRule
+from .reconciliation import reconcile as reconcile
 
 __version__: str

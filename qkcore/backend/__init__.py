@@ -1,9 +1,9 @@
 """Everything that a backend plugin needs."""
 
 from qkcore.backend.contract import Backend, Capabilities, Counts, Footprint, Workspace
-from qkcore.backend.hooks import BackendSpec, ConverterSpec, hookimpl
 from qkcore.backend.template import Observable, Op, Template, pauli_observable
 from qkcore.circuit import Channel
+from qkcore.hooks import BackendSpec, ConverterSpec, hookimpl
 
 __all__ = [
     "Backend",

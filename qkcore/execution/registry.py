@@ -1,22 +1,14 @@
-"""Finds plugins, and makes their backends by name."""
+"""The backends, converters and feature maps that plugins add, by name."""
 
 import inspect
 import re
-import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import cache
-from importlib.metadata import entry_points
-from importlib.util import find_spec
-from pkgutil import resolve_name
-from typing import Any, TypeVar
+from typing import Any
 
-import pluggy
-
-from qkcore.backend import Backend, BackendSpec, ConverterSpec, hooks
-from qkcore.errors import BackendError, InputError, QkcoreWarning, UnsupportedError, unknown
-
-T = TypeVar("T")
+from qkcore.backend import Backend, BackendSpec, ConverterSpec
+from qkcore.discovery import by_name, contributions, failures, load, missing_modules
+from qkcore.errors import BackendError, InputError, UnsupportedError, unknown
 
 
 @dataclass(frozen=True)
@@ -26,50 +18,6 @@ class BackendStatus:
     installed: bool
     install: str = ""
     error: str | None = None
-
-
-@cache
-def _load() -> tuple[pluggy.PluginManager, dict[str, str]]:
-    """The plugins that import, and the error of each that does not."""
-    manager, failures = pluggy.PluginManager("qkcore"), {}
-    manager.add_hookspecs(hooks)
-    for entry in entry_points(group="qkcore"):
-        try:
-            manager.register(entry.load(), entry.value)
-        except Exception as error:
-            failures[entry.name] = f"{type(error).__name__}: {error}"
-            warnings.warn(f"The plugin {entry.value} failed to load: {error!r}", QkcoreWarning, 2)
-    return manager, failures
-
-
-def plugin_manager() -> pluggy.PluginManager:
-    """The manager of all plugins. `plugin_manager().register(module)` adds one that is not installed."""
-    return _load()[0]
-
-
-def contributions(hook: str) -> Iterator[tuple[str, Any]]:
-    """Each plugin's name and its answer to a hook. A plugin that fails is reported and passed over."""
-    for implementation in getattr(plugin_manager().hook, hook).get_hookimpls():
-        try:
-            answer: Any = implementation.function()
-            yield implementation.plugin_name, answer if isinstance(answer, Mapping) else list(answer)
-        except Exception as error:
-            warnings.warn(
-                f"The plugin {implementation.plugin_name} failed in {hook}: {error!r}", QkcoreWarning, 2
-            )
-
-
-def by_name(kind: str, offers: Iterable[tuple[str, str, T]]) -> dict[str, T]:
-    """Index (plugin, name, thing) offers, refusing a name that two plugins claim."""
-    found: dict[str, tuple[str, T]] = {}
-    for plugin, name, thing in offers:
-        if name in found:
-            raise BackendError(
-                f"The plugins {found[name][0]} and {plugin} both add a {kind} named {name!r}. "
-                "Uninstall or rename one."
-            )
-        found[name] = plugin, thing
-    return {name: thing for name, (_, thing) in sorted(found.items())}
 
 
 def backend_specs() -> dict[str, BackendSpec]:
@@ -92,10 +40,6 @@ def feature_maps() -> dict[str, Any]:
     )
 
 
-def missing_modules(requires: Iterable[str]) -> list[str]:
-    return [module for module in requires if find_spec(module) is None]
-
-
 def backend_statuses() -> list[BackendStatus]:
     """Every backend, installed or not, and every plugin that failed to load. Imports no SDK."""
     return [
@@ -103,18 +47,8 @@ def backend_statuses() -> list[BackendStatus]:
             BackendStatus(s.name, s.summary, not missing_modules(s.requires), s.install)
             for s in backend_specs().values()
         ),
-        *(BackendStatus(name, "", False, error=error) for name, error in _load()[1].items()),
+        *(BackendStatus(name, "", False, error=error) for name, error in failures().items()),
     ]
-
-
-def load(spec: BackendSpec | ConverterSpec, target: str) -> Any:
-    """Import "module" or "module:name" for a plugin, or say how to install its SDK."""
-    if missing := missing_modules(spec.requires):
-        raise BackendError(f"{spec.name} needs {', '.join(missing)}. Install it with: {spec.install}")
-    try:
-        return resolve_name(target)
-    except ImportError as error:
-        raise BackendError(f"{spec.name} failed to import ({error}). Try: {spec.install}") from error
 
 
 def make_backend(backend: str | Backend, options: Mapping[str, Any] | None = None) -> Backend:
@@ -126,10 +60,10 @@ def make_backend(backend: str | Backend, options: Mapping[str, Any] | None = Non
             )
         return backend
     _refuse_credentials(options or {})
-    specs, failures = backend_specs(), _load()[1]
+    specs, broken = backend_specs(), failures()
     if not isinstance(backend, str) or backend not in specs:
-        if str(backend) in failures:
-            raise BackendError(f"The plugin {backend!r} failed to load ({failures[backend]}). Reinstall it.")
+        if str(backend) in broken:
+            raise BackendError(f"The plugin {backend!r} failed to load ({broken[backend]}). Reinstall it.")
         raise unknown("backend", backend, specs)
     spec = specs[backend]
     factory = load(spec, spec.factory) if isinstance(spec.factory, str) else spec.factory

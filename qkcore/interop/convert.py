@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from qkcore.circuit import Circuit, Expr, x
+from qkcore.discovery import load
 from qkcore.errors import InputError, check_choice
 from qkcore.execution import registry
 from qkcore.interop.naming import assign_roles
@@ -32,7 +33,7 @@ def from_native(native: Any, features: Iterable[Any] | None = None, **options: A
     def symbol(name: str) -> Expr:
         return placeholders.setdefault(name, x[len(placeholders)])
 
-    circuit = registry.load(spec, spec.module).read(native, symbol, **options)
+    circuit = load(spec, spec.module).read(native, symbol, **options)
     return circuit.substitute(x=assign_roles(list(placeholders), features))
 
 
@@ -42,7 +43,7 @@ def to_native(circuit: Circuit, sdk: str) -> Any:
     check_choice("converter", sdk, specs)
     if not isinstance(circuit, Circuit):
         raise InputError("to_native takes a qk.Circuit. For a feature map, pass map.circuit(n_features).")
-    return registry.load(specs[sdk], specs[sdk].module).write(circuit)
+    return load(specs[sdk], specs[sdk].module).write(circuit)
 
 
 def _read(path: Path) -> Circuit | str:

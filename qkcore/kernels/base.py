@@ -66,10 +66,10 @@ class Measured:
     raw: np.ndarray
     variance: Callable[[], np.ndarray]
     low: float | None = None
-    """If set, each entry is the plain mean of draws worth `low` or 1."""
+    """If set, each value is the plain mean of draws worth `low` or 1."""
     unit_diagonal: bool = False
-    independent: bool = True
-    """Whether each entry has shots of its own."""
+    features: Reading | None = None
+    """What a projected kernel's entries are computed from. `low` then describes these."""
 
 
 @dataclass(eq=False, repr=False)
@@ -126,6 +126,10 @@ class QuantumKernel(BaseEstimator, ABC):
     def _combine(self, job: Job, readings: list[Reading]) -> Measured:
         """The matrix, from the answers to one fold's requests."""
 
+    @abstractmethod
+    def _quantity(self, job: Job) -> str:
+        """Names what the kernel computes from ideal states. Only results that agree on it are comparable."""
+
     def _measure(self, job: Job) -> list[Reading]:
         return measure(job.runner, self._requests(job), job.mitigation, job.noise)
 
@@ -142,9 +146,13 @@ class QuantumKernel(BaseEstimator, ABC):
         measured = self._combine(job, self._measure(job))
         matrix, report = (measured.raw, None) if Y is not None else self._finish(job, measured, X)
         stderr = np.sqrt(measured.variance()) if self.shots else np.broadcast_to(0.0, job.shape)
-        provenance = self._provenance(job)
+        provenance = self._provenance(job, measured)
         provenance["seconds"] = time.perf_counter() - started
-        return KernelResult(matrix, measured.raw, stderr, report, provenance, provenance["spent"]["circuits"])
+        circuits, read = provenance["spent"]["circuits"], measured.features
+        features = () if read is None else (read.mean, np.sqrt(read.variance()))
+        return KernelResult(
+            matrix, measured.raw, stderr, report, provenance, circuits, job.rows.ids, *features
+        )
 
     def plan(self, X: Any, Y: Any = None) -> Plan:
         """The circuits, shots, jobs and memory that `evaluate` would take. Runs nothing."""
@@ -237,18 +245,18 @@ class QuantumKernel(BaseEstimator, ABC):
     def _finish(self, job: Job, measured: Measured, X: Any) -> tuple[np.ndarray, repair.RepairReport | None]:
         """Look over and repair the matrix of one set of rows with itself."""
         checks.warn_if_aliased(job.rows, column_names(X, job.rows.values.shape[1]))
-        if measured.independent:
+        if measured.features is None:
             checks.warn_if_concentrated(measured.raw, self.shots)
         if not self._repairs(job):
             return measured.raw, None
         noise = None
         if self.shots:
-            known = measured.low, measured.unit_diagonal, measured.independent
+            known = measured.low, measured.unit_diagonal, measured.features is None
             noise = repair.ShotNoise(measured.variance(), self.shots, *known)
         return repair.repair(measured.raw, str(self.psd), noise)
 
-    def _provenance(self, job: Job) -> dict[str, Any]:
-        runner, settings, ids = job.runner, job.runner.settings, job.rows.ids.tolist()
+    def _provenance(self, job: Job, measured: Measured) -> dict[str, Any]:
+        runner, settings = job.runner, job.runner.settings
         assert runner.ran
         times = [moment for estimate in runner.estimates for moment in estimate.times] or [time.time()]
         return {
@@ -264,7 +272,9 @@ class QuantumKernel(BaseEstimator, ABC):
             "spent": {name: getattr(runner.ran, name) for name in ("circuits", "shots", "jobs", "cost")},
             "n_qubits": job.rows.circuit.n_qubits,
             "circuit_key": _circuit_key(job.rows.circuit),
-            "data_key": digest(ids[: job.n_left], ids[job.n_left :] or ids),
+            "quantity": self._quantity(job),
+            "tolerance": settings.backend.capabilities.tolerance,
+            "sampling": {"low": measured.low, "unit_diagonal": measured.unit_diagonal},
             "shots": settings.shots,
             "seed": settings.seed if settings.shots else self.seed,
             "sample_keys": sorted({key for estimate in runner.estimates for key in estimate.samples}),

@@ -37,6 +37,9 @@ class FidelityKernel(QuantumKernel):
             reading.mean[..., 0], lambda: reading.variance()[..., 0], low, unit_diagonal=not job.noisy
         )
 
+    def _quantity(self, job: Job) -> str:
+        return "fidelity"
+
     def _depolarizing(self, job: Job) -> Depolarizing:
         floor = 0.0 if self.test == "swap" else 0.5**job.rows.circuit.n_qubits
         return Depolarizing(job.mitigation, Grid(job.rows, job.n_left, measure_diagonal=False), floor)

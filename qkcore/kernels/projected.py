@@ -8,12 +8,14 @@ import numpy as np
 
 from qkcore.errors import UnsupportedError
 from qkcore.execution.experiment import Experiment
+from qkcore.execution.keys import digest
 from qkcore.execution.rows import Grid, Request, Singles
 from qkcore.kernels.base import Job, Measured, QuantumKernel
 from qkcore.kernels.circuits import pauli_measurements
 from qkcore.kernels.mitigation import Mitigation, Reading
 from qkcore.kernels.observables import pauli_strings
 from qkcore.kernels.outer import Outer
+from qkcore.kernels.settings import describe
 
 
 @dataclass(eq=False, repr=False)
@@ -38,7 +40,7 @@ class ProjectedKernel(QuantumKernel):
     def features(self, X: Any) -> np.ndarray:
         """The expectation values: a row for each row of X, and a column for each of `pauli_strings`."""
         job = self._job(X, None, planning=True)
-        return self._columns(job, [reading.mean for reading in self._measure(job)])
+        return self._features(job, self._measure(job)).mean
 
     def pauli_strings(self, n_qubits: int) -> tuple[str, ...]:
         return pauli_strings(
@@ -52,8 +54,13 @@ class ProjectedKernel(QuantumKernel):
         circuit = job.rows.circuit
         return pauli_measurements(circuit, job.noise, fold, self.pauli_strings(circuit.n_qubits))
 
-    def _columns(self, job: Job, by_setting: list[np.ndarray]) -> np.ndarray:
-        return np.hstack(by_setting)[:, self._measurements(job, job.mitigation.folds[0])[1]]
+    def _features(self, job: Job, by_setting: list[Reading]) -> Reading:
+        order = self._measurements(job, job.mitigation.folds[0])[1]
+        return Reading(
+            np.hstack([reading.mean for reading in by_setting])[:, order],
+            lambda: np.hstack([reading.variance() for reading in by_setting])[:, order],
+            lambda: np.hstack([reading.scatter() for reading in by_setting])[:, order],
+        )
 
     def _requests(self, job: Job) -> list[Request]:
         self._outer()
@@ -66,20 +73,25 @@ class ProjectedKernel(QuantumKernel):
 
     def _combine(self, job: Job, readings: list[Reading]) -> Measured:
         outer, grid = self._outer(), Grid(job.rows, job.n_left, True)
-        features = self._columns(job, [reading.mean for reading in readings])
-        A = features[grid.left]
-        B = A if grid.symmetric else features[grid.right]
+        features = self._features(job, readings)
+        A = features.mean[grid.left]
+        B = A if grid.symmetric else features.mean[grid.right]
 
         def variance() -> np.ndarray:
-            errors = self._columns(job, [reading.variance() for reading in readings])
+            errors = features.variance()
             return outer.variance(A, B, errors[grid.left], errors[grid.right], grid.same_row())
 
         if self.shots and self.debias:
-            excess = self._columns(job, [reading.scatter() for reading in readings]).sum(axis=1)
+            excess = features.scatter().sum(axis=1)
             raw = outer.debiased(A, B, excess[grid.left], excess[grid.right], grid.same_row())
         else:
             raw = outer(A, B)
-        return Measured(raw, variance, unit_diagonal=self.outer in ("rbf", "matern"), independent=False)
+        low = None if job.mitigation.active else -1.0
+        return Measured(raw, variance, low, self.outer in ("rbf", "matern"), features)
+
+    def _quantity(self, job: Job) -> str:
+        outer = describe([self.outer, float(self.gamma), float(self.nu), self.outer_options or {}])
+        return "projected:" + digest(self.pauli_strings(job.rows.circuit.n_qubits), outer)
 
     def _repairs(self, job: Job) -> bool:
         """These outer kernels are positive semi-definite on any features, unless a bias is taken out."""

@@ -10,6 +10,7 @@ from qkcore.kernels.repair import RepairReport
 from qkcore.storage import PathLike, load_archive, save_archive
 
 VERSION = 1
+_ARRAYS = ("raw", "row_ids", "features", "feature_stderr")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -24,10 +25,15 @@ class KernelResult:
     """What the repair changed, or None if none ran."""
     provenance: dict[str, Any]
     circuits_run: int
+    row_ids: np.ndarray
+    """A hash of each row of X and then, if there was one, of Y."""
+    features: np.ndarray | None = None
+    """A projected kernel's expectation values for those rows."""
+    feature_stderr: np.ndarray | None = None
 
     def save(self, path: PathLike) -> None:
         """Write one file that `qk.load_result` reads."""
-        arrays = {"raw": self.raw}
+        arrays = {name: array for name in _ARRAYS if (array := getattr(self, name)) is not None}
         if self.matrix is not self.raw:
             arrays["matrix"] = self.matrix
         if self.stderr.any():
@@ -51,9 +57,9 @@ def load_result(path: PathLike) -> KernelResult:
     header, arrays = load_archive(path, "result", VERSION)
     try:
         raw, repair = arrays["raw"], header["repair"] and RepairReport(**header["repair"])
-        stderr = arrays.get("stderr", np.broadcast_to(0.0, raw.shape))
+        whole: dict[str, Any] = {"matrix": raw, "stderr": np.broadcast_to(0.0, raw.shape)} | arrays
         return KernelResult(
-            arrays.get("matrix", raw), raw, stderr, repair, header["provenance"], header["circuits_run"]
+            **whole, repair=repair, provenance=header["provenance"], circuits_run=header["circuits_run"]
         )
     except (KeyError, TypeError) as error:
         raise InputError(f"{path} is a damaged result ({error!r}). Copy the file again.") from None

@@ -8,6 +8,7 @@ from backends import Exact
 
 import qkcore as qk
 from qkcore.backend import BackendSpec
+from qkcore.discovery import plugin_manager
 from qkcore.execution import registry
 
 
@@ -17,10 +18,10 @@ def install():
 
     def add(hook, answer):
         setattr(plugin, hook, qk.hookimpl(lambda: answer))
-        registry.plugin_manager().register(plugin)
+        plugin_manager().register(plugin)
 
     yield add
-    registry.plugin_manager().unregister(plugin)
+    plugin_manager().unregister(plugin)
 
 
 def test_a_plugin_adds_a_backend(install):

@@ -9,12 +9,13 @@ from qkcore.kernels import kernel_from_dict, kernel_to_dict
 from qkcore.storage import atomic_write, save_archive
 
 
+@pytest.mark.parametrize("kind", [qk.FidelityKernel, qk.ProjectedKernel])
 @pytest.mark.parametrize("shots", [None, 50])
-def test_a_saved_result_opens_whole(shots, tmp_path, rng):
-    result = qk.FidelityKernel(qk.maps.Z(bandwidth=0.3), shots=shots).evaluate(rng.normal(size=(9, 2)))
+def test_a_saved_result_opens_whole(kind, shots, tmp_path, rng):
+    result = kind(qk.maps.Z(bandwidth=0.3), shots=shots).evaluate(rng.normal(size=(9, 2)))
     result.save(tmp_path / "result")
     loaded = qk.load_result(tmp_path / "result")
-    for name in ("matrix", "raw", "stderr", "repair", "provenance", "circuits_run"):
+    for name in ("matrix", "raw", "stderr", "repair", "provenance", "circuits_run", "row_ids", "features"):
         np.testing.assert_equal(getattr(loaded, name), getattr(result, name))
 
 

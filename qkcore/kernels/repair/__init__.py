@@ -30,7 +30,7 @@ class ShotNoise:
     """Of each entry, from its counts. It is inflated near the ends of the range, and 0 where exact."""
     shots: int
     low: float | None = None
-    """If set, each entry is the plain mean of `shots` draws worth `low` or 1."""
+    """If set, and entries are `independent`, each is the plain mean of `shots` draws worth `low` or 1."""
     unit_diagonal: bool = False
     """Whether the true diagonal is known to be 1."""
     independent: bool = True

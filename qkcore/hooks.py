@@ -11,6 +11,7 @@ import pluggy
 if TYPE_CHECKING:
     from qkcore.backend.contract import Backend
     from qkcore.maps import FeatureMap
+    from qkcore.noise.calibration import Calibration
 
 hookimpl = pluggy.HookimplMarker("qkcore")
 hookspec = pluggy.HookspecMarker("qkcore")
@@ -55,6 +56,12 @@ def qkcore_converters() -> Iterable[ConverterSpec]:
 @hookspec
 def qkcore_backends() -> Iterable[BackendSpec]:
     """The backends that this plugin adds."""
+    raise NotImplementedError
+
+
+@hookspec
+def qkcore_calibration(device: object) -> Calibration | None:
+    """The calibration of a device, given by name or as an SDK's object, or None if it is not this plugin's."""
     raise NotImplementedError
 
 

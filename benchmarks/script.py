@@ -106,9 +106,10 @@ def binding_simulator(circuit: qk.Circuit) -> Simulator:
 
 PUBLIC = {"Qulacs": qulacs_simulator, "lightning.qubit": lightning_simulator}
 BINDING = {"Lightning C++": binding_simulator}
+FASTEST = {"Qulacs": qulacs_simulator} | BINDING  # The device only adds work to the binding.
 
 
-def run_script(circuit: qk.Circuit, X: np.ndarray, among: dict = PUBLIC | BINDING) -> tuple[str, Timing]:
+def run_script(circuit: qk.Circuit, X: np.ndarray, among: dict = FASTEST) -> tuple[str, Timing]:
     """The name and timing of the script, on the simulator that is fastest for a sample of the rows."""
     angles = np.asarray(evaluate(circuit.angles, X, ()))
     sample = angles[: max(1, 2**13 >> circuit.n_qubits)]

@@ -11,7 +11,7 @@ import numpy as np
 
 import qkcore as qk
 from benchmarks.harness import Row, Timing, compare, once, timed
-from qkcore.circuit.expr import evaluate
+from qkcore.circuit.evaluation import evaluate
 
 Simulator = Callable[[np.ndarray], np.ndarray]
 

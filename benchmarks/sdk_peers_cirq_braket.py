@@ -17,7 +17,7 @@ from braket.devices import LocalSimulator
 
 from qkcore.backend import Channel, Template
 from qkcore.circuit import Circuit
-from qkcore.circuit.expr import evaluate
+from qkcore.circuit.evaluation import evaluate
 from qkcore.kernels.circuits import inversion_test
 from qkcore.noise import NoiseModel
 

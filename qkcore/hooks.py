@@ -61,7 +61,7 @@ def qkcore_backends() -> Iterable[BackendSpec]:
 
 @hookspec
 def qkcore_calibration(device: object) -> Calibration | None:
-    """The calibration of a device, given by name or as an SDK's object, or None if it is not this plugin's."""
+    """The calibration of a device, given by name or as an SDK's object. None if it is another plugin's."""
     raise NotImplementedError
 
 

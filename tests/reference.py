@@ -4,7 +4,7 @@ import numpy as np
 
 from qkcore.backend import Op, Template
 from qkcore.circuit import GATES, Circuit, Gate, gate_spec
-from qkcore.circuit.expr import evaluate
+from qkcore.circuit.evaluation import evaluate
 from qkcore.testing.reference import apply, observable_matrix, template_density, template_state  # noqa: F401
 
 ALL_GATES = (*GATES, "rxy", "ryzx", "rzzz")

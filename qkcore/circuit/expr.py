@@ -166,30 +166,6 @@ def substitute(exprs: Sequence[Expr], replace: Callable[[Expr], Expr]) -> list[E
     return list(fold(exprs, lambda node, args: call(node.op, *args) if args else replace(node)))
 
 
-def evaluate(exprs: Sequence[Expr], X: np.ndarray, parameters: Sequence[float] = ()) -> np.ndarray:
-    """The value of each expression on each row, as a `(rows, len(exprs))` array."""
-    columns = np.ascontiguousarray(X.T)
-
-    def compute(node: Expr, args: list[Any]) -> Any:
-        if args:
-            return UFUNCS[node.op](*args)
-        if node.op == "const":
-            return node.value
-        return (columns if node.op == "x" else parameters)[int(node.value)]
-
-    angles = np.empty((len(exprs), len(X)))
-    with np.errstate(all="ignore"):
-        for index, values in enumerate(fold(exprs, compute)):
-            angles[index] = values
-    if not np.isfinite(angles).all():
-        row, index = np.argwhere(~np.isfinite(angles.T))[0]
-        raise InputError(
-            f"The angle {exprs[index]} evaluates to {angles[index, row]} on row {row}. "
-            "Scale the data into the range where that expression is defined."
-        )
-    return np.ascontiguousarray(angles.T)
-
-
 def _write(node: Expr, args: list[tuple[str, int]]) -> tuple[str, int]:
     """Text that parses back to the same tree, with the precedence of its outermost operator."""
     if node.op == "const":

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from qkcore.backend import Backend, Observable, Workspace
-from qkcore.circuit.expr import evaluate
+from qkcore.circuit.evaluation import evaluate
 from qkcore.errors import BackendError
 from qkcore.execution.counts import distribution_means
 from qkcore.execution.experiment import Program, state_program

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from qkcore.circuit import Circuit
-from qkcore.circuit.expr import evaluate
+from qkcore.circuit.evaluation import evaluate
 from qkcore.execution.experiment import Experiment, state_program
 from qkcore.execution.keys import hash_rows
 

@@ -11,7 +11,6 @@ from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, clone
 
 import qkcore
 from qkcore.backend import Backend
@@ -35,6 +34,7 @@ from qkcore.kernels.settings import describe
 from qkcore.kernels.spending import open_account
 from qkcore.maps import FeatureMap, as_feature_map
 from qkcore.noise import NoiseModel
+from qkcore.params import Parameterized
 from qkcore.storage import PathLike
 
 MAX_SHOTS = 10**12
@@ -73,7 +73,7 @@ class Measured:
 
 
 @dataclass(eq=False, repr=False)
-class QuantumKernel(BaseEstimator, ABC):
+class QuantumKernel(Parameterized, ABC):
     """A kernel between rows that a feature map turns into quantum states."""
 
     feature_map: FeatureMap | Circuit
@@ -166,7 +166,7 @@ class QuantumKernel(BaseEstimator, ABC):
 
     def fitted(self, X: Any, y: Any = None) -> Self:
         """A clone with its seed fixed and its feature map fitted to the training rows."""
-        kernel = clone(self)
+        kernel = self.__sklearn_clone__()
         if self.shots and self.seed is None:
             kernel.seed = self._seed(self._account(make_backend(self.backend, self.backend_options)))
         if (mitigation := Mitigation.of(self.mitigation)).needs_reference:
@@ -180,7 +180,7 @@ class QuantumKernel(BaseEstimator, ABC):
         options = self.backend_options if self.backend == "native" else None
         unbilled = dict.fromkeys(("cache", "max_age", "max_shots", "max_circuits", "max_cost", "price"))
         local = {"backend": "native", "backend_options": options, "sampling": "core", "route": "auto"}
-        return clone(self).set_params(**local, **unbilled)
+        return self.__sklearn_clone__().set_params(**local, **unbilled)
 
     def circuit(self, n_features: int) -> Circuit:
         """The feature map's circuit for rows of that width, with `parameters` put in."""

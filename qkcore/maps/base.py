@@ -7,15 +7,15 @@ from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
 
 from qkcore.circuit import Circuit, Expr, Gate, x
 from qkcore.circuit.limits import MAX_QUBITS, MAX_REPS
 from qkcore.errors import InputError, check_count, check_positive
+from qkcore.params import Parameterized
 
 
 @dataclass(eq=False, repr=False)
-class FeatureMap(BaseEstimator, ABC):
+class FeatureMap(Parameterized, ABC):
     """Turns a row into a circuit. A subclass is a dataclass of its settings that implements `build`."""
 
     bandwidth: float = field(default=1.0, kw_only=True)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import qkcore as qk
-from qkcore.circuit.expr import evaluate
+from qkcore.circuit.evaluation import evaluate
 from qkcore.circuit.parse import parse
 
 

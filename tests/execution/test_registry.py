@@ -71,7 +71,7 @@ def test_a_broken_plugin_is_reported_and_no_sdk_is_imported(tmp_path):
     (info / "entry_points.txt").write_text("[qkcore]\nbroken = broken\n")
     script = (
         "import sys, qkcore as qk; print(qk.FidelityKernel(qk.maps.Z())([[0.0]]),"
-        "{'qiskit', 'cirq', 'pennylane', 'braket', 'numba'} & set(sys.modules))"
+        "{'qiskit', 'cirq', 'pennylane', 'braket', 'numba', 'sklearn'} & set(sys.modules))"
     )
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
     assert done.stdout == "[[1.]] set()\n"

@@ -5,7 +5,7 @@ from reference import unitary
 from scipy.stats import unitary_group
 
 import qkcore as qk
-from qkcore.circuit.expr import evaluate
+from qkcore.circuit.evaluation import evaluate
 from qkcore.circuit.parse import parse
 from qkcore.interop import from_sympy, matrix_gates, to_sympy
 from qkcore.interop.naming import assign_roles

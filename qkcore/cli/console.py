@@ -1,4 +1,4 @@
-"""What the commands print: results on standard output; warnings and errors as plain lines on standard error."""
+"""What commands print: results on standard output, and warnings and errors on standard error."""
 
 import io
 import json
@@ -49,7 +49,7 @@ def warnings_shown() -> list[str]:
 
 
 def printable(text: str) -> str:
-    """The text with its control characters spelt out, so that a terminal shows them and does not obey them."""
+    """The text with its control characters spelt out, so that a terminal does not obey them."""
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 

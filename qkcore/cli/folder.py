@@ -1,4 +1,4 @@
-"""The folder into which a command saves. Earlier results are never replaced unasked, nor left half replaced."""
+"""Where a command saves. Earlier results are never replaced unasked, or by unfinished ones."""
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress

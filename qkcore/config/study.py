@@ -57,7 +57,7 @@ class Config:
         }
         document: Document = {"seed": study.seed}
         for section in SECTIONS:
-            table = dict([_CHOICES[section]]) if section in _CHOICES else {}
+            table: Document = dict([_CHOICES[section]]) if section in _CHOICES else {}
             for key in parameters(type(built[section])) if section in built else ():
                 value = getattr(built[section], key)
                 if isinstance(value, str | int | float) and key not in ("backend", "seed"):

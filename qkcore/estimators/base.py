@@ -69,7 +69,7 @@ class KernelEstimator(BaseEstimator, ABC):
     def fit(self, X: Any, y: Any) -> Self:
         if not isinstance(self.kernel, QuantumKernel):
             raise InputError(
-                f"kernel must be a qkcore kernel, such as qk.FidelityKernel(qk.maps.ZZ()), not {self.kernel!r}."
+                f"kernel must be one such as qk.FidelityKernel(feature_map), not {self.kernel!r}."
             )
         given = X
         X, y = check_fit_data(self, X, y)
@@ -84,7 +84,7 @@ class KernelEstimator(BaseEstimator, ABC):
         return self
 
     def fit_precomputed(self, matrix: np.ndarray, y: np.ndarray, result: KernelResult | None = None) -> Self:
-        """Fit to a training matrix alone, for `predict_precomputed`. `result` is where the matrix came from."""
+        """Fit to a training matrix alone, for `predict_precomputed`. `result` is its source."""
         coefficients, self.intercept_ = self._solve(matrix, y)
         if result is not None:
             coefficients = correct_for_repair(coefficients, result)

@@ -18,7 +18,7 @@ def score_baselines(
     """The tuned RBF model on the same features, and without PCA if there was one; and the majority class."""
     inputs = {"rbf": (split.X_train, split.X_test)}
     if split.preprocessor.projection is not None:
-        whole = fit_preprocessor(split.train.table, replace(preprocessing, qubits="all"))
+        whole = fit_preprocessor(split.train.table, split.train.y, replace(preprocessing, qubits="all"))
         inputs["rbf_without_pca"] = (
             whole.transform(split.train.table, report=False),
             whole.transform(split.test.table, report=False),

@@ -87,6 +87,6 @@ def prepare(data: Data, train_rows: np.ndarray, test_rows: np.ndarray, settings:
     train, test = data.rows.take(train_rows), data.rows.take(test_rows)
     used, left_out = screen_columns(train, data.keep)
     train = replace(train, table=train.table.select(used))
-    preprocessor = fit_preprocessor(train.table, settings)
+    preprocessor = fit_preprocessor(train.table, train.y, settings)
     X = preprocessor.transform(data.rows.table.take(np.concatenate([train_rows, test_rows])))
     return Prepared(train, test, preprocessor, X[: len(train_rows)], X[len(train_rows) :], left_out)

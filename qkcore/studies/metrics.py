@@ -12,7 +12,7 @@ def decided(classes: np.ndarray, decisions: np.ndarray) -> np.ndarray:
 def classification_metrics(
     y: np.ndarray, classes: np.ndarray, decisions: np.ndarray
 ) -> dict[str, float | None]:
-    """With two classes, precision, recall, F1 and AUC are those of the last. With more, means over classes."""
+    """Precision, recall, F1 and AUC are those of the last of two classes, or the means over more."""
     predicted, present = decided(classes, decisions), np.unique(y)
     scored = classes[1:] if len(classes) == 2 else present
     precision, recall, f1, _ = precision_recall_fscore_support(

@@ -72,8 +72,8 @@ def run_study(study: Study) -> Run:
     metrics["train_accuracy"] = float(np.mean(fitted == split.train.y))
     if len(set(predicted.tolist())) == 1:
         warn(
-            f"The model gives every test row the label {predicted.tolist()[0]!r}. Leave bandwidth and C to be "
-            'tuned, or set class_weight = "balanced" in [model] and metric = "balanced_accuracy" in [tuning].'
+            f"The model gives every test row the label {predicted.tolist()[0]!r}. Leave bandwidth and C "
+            'to be tuned, or set class_weight = "balanced" in [model] and metric = "f1" in [tuning].'
         )
     table = data.rows.table
     model = TableModel(

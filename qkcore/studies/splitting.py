@@ -41,8 +41,8 @@ def holdout(rows: Labelled, split: Split, seed: int) -> Fold:
         )
     except ValueError as error:
         raise InputError(
-            f"Cannot split {len(chosen)} rows with test_size = {split.test_size:g} so that both parts can hold "
-            "every class. Use more rows or another test_size."
+            f"Cannot split {len(chosen)} rows with test_size = {split.test_size:g} so that both parts "
+            "hold every class. Use more rows or another test_size."
         ) from error
     if absent := set(rows.y.tolist()) - set(rows.y[train].tolist()):
         raise InputError(f"No training row is left for the class {listing(absent)}. Lower test_size.")
@@ -77,8 +77,8 @@ def check_classes(rows: Labelled) -> None:
     if len(classes) > MAX_CLASSES or rows.y.dtype == float:
         middle = np.median(rows.y) if rows.y.dtype.kind in "if" else 0
         raise InputError(
-            f"{rows.target!r} has {len(classes):,} distinct values that do not look like classes. Name another "
-            f'target, or make two classes from numbers as in target = "{rows.target} >= {middle:.3g}".'
+            f"{rows.target!r} has {len(classes):,} distinct values that do not look like classes. Name "
+            f'another target, or make two classes of numbers as in target = "{rows.target} >= {middle:.3g}".'
         )
     if (counts == 1).any():
         raise InputError(

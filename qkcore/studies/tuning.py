@@ -73,7 +73,7 @@ def coarse_bandwidths(X: np.ndarray) -> list[float]:
 
 
 def tune(estimator: KernelEstimator, search: Search, X: np.ndarray, validation: Validation) -> list[Trial]:
-    """Every trial, best first. The kernel is rehearsed on the native engine with its shots, noise and repair."""
+    """Every trial, best first. The kernel is rehearsed natively, with its shots, noise and repair."""
     X = X[validation.rows]
 
     def evaluate(settings: dict[str, Any]) -> KernelResult:

@@ -2,7 +2,9 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable
+from itertools import islice
 
 MISSING = frozenset(
     {"", "?", "na", "n/a", "n.a", "nan", "<na>", "null"}
@@ -11,6 +13,7 @@ MISSING = frozenset(
 MISSING_NUMBER = frozenset({"-", "--", "–", "—", ".", "none", "missing"})
 """These can be real categories, so they mean "no value" only among numbers."""
 
+_TELLING_CELLS = 200
 _INVISIBLE = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|[\x00-\x08\x0e-\x1f\x7f-\x9f\u200b\ufeff]")
 _DECORATION = re.compile(r"^[$€£¥] ?| ?[$€£¥%]$")
 _NUMBER = {
@@ -57,7 +60,21 @@ def readings(text: str) -> dict[str, float]:
     }
 
 
-def decimal_mark(texts: Iterable[str]) -> str | None:
-    """The decimal mark that these cells prove to be in use, if they prove just one."""
-    marks = {mark for text in texts if len(values := readings(text)) == 1 for mark in values}
-    return marks.pop() if len(marks) == 1 else None
+def plain_number(text: str, mark: str | None) -> float | None:
+    """The value of a cell that is a bare number with that decimal mark. Far quicker than `readings`."""
+    if "_" in text or (mark == "," and "." in text):
+        return None
+    try:
+        return float(text.replace(",", ".") if mark == "," else text)
+    except ValueError:
+        return None
+
+
+def decimal_mark(columns: Iterable[Iterable[str]]) -> str | None:
+    """The decimal mark that most of the telling cells near the top of these columns have, if any tell."""
+    votes: Counter[str] = Counter()
+    for column in columns:
+        for text in islice((text for text in column if "," in text or "." in text), _TELLING_CELLS):
+            if len(values := readings(text)) == 1:
+                votes.update(values.keys())
+    return votes.most_common(1)[0][0] if votes else None

@@ -13,7 +13,7 @@ import pandas as pd
 from qkcore.errors import InputError, TooLargeError, check_choice
 from qkcore.storage import PathLike
 from qkcore.tables import cells
-from qkcore.tables.layout import Row, check_names, lay_out
+from qkcore.tables.layout import Row, check_names, holds_names, lay_out
 from qkcore.tables.messages import listing
 from qkcore.tables.table import Table
 from qkcore.tables.text import read_text
@@ -41,7 +41,7 @@ class FileFormat:
 
 
 def read_table(path: PathLike, form: FileFormat | None = None, expected: Collection[str] = ()) -> Table:
-    """Read a CSV, TSV, Excel, OpenDocument, Parquet or ARFF file. `expected` names help to find its header."""
+    """Read a CSV, TSV, Excel, OpenDocument, Parquet or ARFF file. `expected` names locate its header."""
     path, form = Path(path), form or FileFormat()
     source, suffix = path.name, path.suffix.lower()
     missing = frozenset(cells.category_key(str(value)) for value in form.missing)
@@ -55,12 +55,11 @@ def read_table(path: PathLike, form: FileFormat | None = None, expected: Collect
         if suffix == ".arff":
             return from_frame(source, _read_arff(path), missing)
         workbook = suffix in _WORKBOOKS
-        grid = _sheet_rows(path, form.sheet) if workbook else _text_rows(path, form.separator)
+        grid = _sheet_rows(path, form, expected) if workbook else _text_rows(path, form.separator)
         table = lay_out(source, grid, form.header, expected)
     except OSError as error:
         raise InputError(f"Cannot open {path}: {error.strerror or error}. Check the path.") from error
-    decimal = form.decimal or ("." if workbook else _decimal_mark(table.columns.values()))
-    return replace(table, decimal=decimal, missing=missing)
+    return replace(table, decimal=form.decimal or cells.decimal_mark(table.columns.values()), missing=missing)
 
 
 def read_dataset(name: str) -> Table:
@@ -85,16 +84,10 @@ def from_frame(source: str, frame: pd.DataFrame, missing: frozenset[str] = froze
     return Table(source, columns, np.arange(1, len(frame) + 1), ".", missing, frozenset(categorical))
 
 
-def _decimal_mark(columns: Collection[np.ndarray]) -> str | None:
-    if not any("," in "".join(column) for column in columns):
-        return None
-    return cells.decimal_mark({cell for column in columns for cell in column if "," in cell or "." in cell})
-
-
 def _text_rows(path: Path, separator: str | None) -> Iterator[Row]:
     text = read_text(path)
     separator = separator or _separator(text)
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
     line = 1
     try:
         for row in reader:
@@ -107,33 +100,48 @@ def _text_rows(path: Path, separator: str | None) -> Iterator[Row]:
 
 
 def _separator(text: str) -> str:
-    from clevercsv import Detector
-
     sample = "\n".join([line for line in text[:200_000].split("\n") if line.strip()][:30])
     marks = [mark for mark in ",;\t|" if mark in sample]
     if len(marks) < 2:
         return marks[0] if marks else " " if sample.count(" ") > sample.count("\n") else ","
+    from clevercsv import Detector
+
     dialect = Detector().detect(sample, delimiters=marks, method="consistency")
     if dialect is None or not dialect.delimiter:
         raise InputError(f"Cannot tell which of {listing(marks)} separates the columns. Set separator.")
     return str(dialect.delimiter)
 
 
-def _sheet_rows(path: Path, sheet: str | None) -> Iterator[Row]:
+def _sheet_rows(path: Path, form: FileFormat, expected: Collection[str]) -> Iterator[Row]:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
         with CalamineWorkbook.from_path(path) as book:
-            filled = [name for name in book.sheet_names if book.get_sheet_by_name(name).height]
-            if sheet is None and len(filled) > 1:
-                raise InputError(f"{path.name} has the sheets {listing(filled)}. Set sheet to one of them.")
-            sheet = sheet or (filled or book.sheet_names)[0]
-            check_choice("sheet", sheet, book.sheet_names)
-            rows = book.get_sheet_by_name(sheet).to_python(skip_empty_area=False)
+            if form.sheet is not None:
+                check_choice("sheet", form.sheet, book.sheet_names)
+            sheets = {
+                name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+                for name in ([form.sheet] if form.sheet else book.sheet_names)
+            }
     except CalamineError as error:
         raise _damaged(path, "workbook", error) from error
+    filled = [name for name, rows in sheets.items() if rows]
+    fitting = [name for name in filled if holds_names(sheets[name], expected)] or filled
+    if len(fitting) > 1:
+        raise InputError(f"{path.name} has the sheets {listing(fitting)}. Set sheet to one of them.")
+    rows = sheets[fitting[0]] if fitting else []
+    # True numbers are written out with the decimal mark of any numbers that were stored as text.
+    texts = ((cell for cell in column if isinstance(cell, str)) for column in zip(*rows, strict=True))
+    mark = form.decimal or cells.decimal_mark(texts) or "."
     for line, row in enumerate(rows, 1):
-        yield line, [str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell) for cell in row]
+        yield line, [_cell_text(cell, mark) for cell in row]
+
+
+def _cell_text(cell: object, mark: str) -> str:
+    if not isinstance(cell, float):
+        return str(cell)
+    text = repr(cell).removesuffix(".0")
+    return text.replace(".", mark) + "0" * (text[-4:-3] == "." and "e" not in text)  # 1.234 is not 1234.
 
 
 def _read_parquet(path: Path) -> pd.DataFrame:

@@ -15,6 +15,7 @@ Row = tuple[int, Sequence[str]]
 """A line number and the cells on that line."""
 
 _SAMPLE_ROWS = 200
+_HEADER_ROWS = 30
 
 
 def lay_out(source: str, grid: Iterable[Row], header: bool | None, expected: Collection[str]) -> Table:
@@ -47,6 +48,12 @@ def check_names(source: str, names: Sequence[str]) -> None:
         raise InputError(f"{source} has several columns named {repeated[0]!r}. Give each its own name.")
 
 
+def holds_names(rows: Sequence[Sequence[object]], names: Collection[str]) -> bool:
+    """Whether one of the names stands among the top rows."""
+    top = (cells.name_key(str(cell)) for row in rows[:_HEADER_ROWS] for cell in row)
+    return not set(map(cells.name_key, names)).isdisjoint(top)
+
+
 def _filled(row: Sequence[str]) -> int:
     return sum(bool(cell.strip()) for cell in row)
 
@@ -56,7 +63,7 @@ def _find_start(rows: Sequence[Sequence[str]], expected: set[str]) -> tuple[int,
     usual = median_high(map(_filled, rows))
     wide = [i for i, row in enumerate(rows) if 2 * _filled(row) > usual]
     names = {key for key in expected if not cells.readings(key)}
-    hits = {i: len(names.intersection(map(cells.name_key, rows[i]))) for i in wide[:20]}
+    hits = {i: len(names.intersection(map(cells.name_key, rows[i]))) for i in wide[:_HEADER_ROWS]}
     best = max(hits, key=hits.__getitem__)
     if hits[best]:
         return best, True
@@ -87,9 +94,9 @@ def _rectangle(source: str, body: Sequence[Row], first: Sequence[str]) -> np.nda
     for index, (line, row) in enumerate(body):
         if len(row) < needed or any(map(str.strip, row[width:])):
             raise InputError(
-                f"{source}, line {line} has {len(row)} cell(s) starting with {row[0][:40]!r}, but the table has "
-                f"{needed} columns. Complete or remove the line, quote text that holds the separator, "
-                "or set separator."
+                f"{source}, line {line} has {len(row)} cell(s) starting with {row[0][:40]!r}, but the "
+                f"table has {needed} columns. Complete or remove the line, quote text that holds the "
+                "separator, or set separator."
             )
         block[index, : len(row)] = row[:width]
     return block

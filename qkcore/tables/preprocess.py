@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Any, Literal, Self
 
 import numpy as np
+import pandas as pd
 
 from qkcore.errors import InputError, check_count
 from qkcore.tables.encoding import CategoricalColumn, Column, NumericColumn, encode, fit_column
@@ -20,6 +21,8 @@ class Preprocessing:
 
     qubits: int | Literal["all"] = DEFAULT_QUBITS
     """The most features to keep. A wider table is reduced by PCA."""
+    pca: Literal["supervised", "plain"] = "supervised"
+    """"supervised" chooses the components with more weight on the columns that bear on the label."""
     scale: Literal["standard", "minmax", "none"] = "standard"
     range: tuple[float, float] | None = None
     """The interval of "minmax", by default 0 to 1."""
@@ -63,7 +66,7 @@ class Preprocessor:
         return cls(tuple(columns), projection=arrays.get("projection"), **required)
 
 
-def fit_preprocessor(train: Table, settings: Preprocessing) -> Preprocessor:
+def fit_preprocessor(train: Table, y: np.ndarray, settings: Preprocessing) -> Preprocessor:
     scaled = settings.scale != "none"
     clip = scaled if settings.clip is None else settings.clip
     columns = tuple(fit_column(train, name, settings.categories == "onehot", clip) for name in train.columns)
@@ -79,7 +82,8 @@ def fit_preprocessor(train: Table, settings: Preprocessing) -> Preprocessor:
     if settings.qubits != "all" and width > settings.qubits:
         from sklearn.decomposition import PCA
 
-        projection = PCA(min(settings.qubits, len(X)), random_state=0).fit(X).components_.T
+        weighted = X * _relevance(X, y) if settings.pca == "supervised" else X
+        projection = PCA(min(settings.qubits, len(X)), random_state=0).fit(weighted).components_.T
         X = _project(X, projection)
     gain, offset = np.ones(X.shape[1]), np.zeros(X.shape[1])
     if settings.scale == "minmax":
@@ -88,6 +92,16 @@ def fit_preprocessor(train: Table, settings: Preprocessing) -> Preprocessor:
         gain = (high - low) / np.where(extent > 1e-9, extent, 1)
         offset = low - X.min(axis=0) * gain
     return Preprocessor(columns, centre, spread, projection, gain, offset)
+
+
+def _relevance(X: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """√(η + 1/√rows) for each column, where η² is the share of its variance that lies between classes.
+
+    Plain PCA of uncorrelated columns keeps arbitrary directions. The second term is the size of η by chance,
+    and keeps in play the columns that matter only in combination.
+    """
+    between = pd.DataFrame(X).groupby(y).transform("mean").to_numpy().var(axis=0)
+    return np.sqrt(np.sqrt(between / np.maximum(X.var(axis=0), 1e-300)).clip(0, 1) + len(X) ** -0.5)
 
 
 def _project(X: np.ndarray, projection: np.ndarray | None) -> np.ndarray:

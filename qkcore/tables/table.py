@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from typing import Self
@@ -108,26 +107,24 @@ class Table:
 
     def _parse(self, name: str) -> tuple[np.ndarray, np.ndarray]:
         """Each cell's value, and whether it is neither a number nor missing."""
-        column = self.columns[name]
-        if self.decimal != "," and not self.missing and "_" not in "".join(column):
-            with suppress(ValueError):  # Plain numbers throughout are by far the commonest case.
-                return column.astype(float), np.zeros(len(column), bool)
-        codes, texts = pd.factorize(column)
+        codes, texts = pd.factorize(self.columns[name])
+        mark = cells.decimal_mark([texts]) or self.decimal
         absent = cells.MISSING | cells.MISSING_NUMBER | self.missing
-        values, unread = np.full(len(texts), np.nan), np.zeros(len(texts), bool)
-        for index, text in enumerate(texts):
-            found = cells.readings(text)
-            if (self.missing or not found) and cells.category_key(text) in absent:
-                continue
+        values = np.array([cells.plain_number(text, mark) for text in texts], dtype=float)
+        unread = np.zeros(len(texts), bool)
+        for index in np.flatnonzero(np.isnan(values)):
+            found = cells.readings(text := texts[index])
             if not found:
-                unread[index] = True
+                unread[index] = cells.category_key(text) not in absent
             elif len(set(found.values())) == 1:
                 values[index] = found.popitem()[1]
-            elif self.decimal or "," not in text:
-                values[index] = found[self.decimal or "."]
+            elif mark or "," not in text:
+                values[index] = found[mark or "."]
             else:
                 raise InputError(
                     f"{self.locate(name, int((codes == index).argmax()))} could be {found['.']:g} or "
                     f'{found[","]:g}. Set decimal to "." or "," to say which.'
                 )
+        sentinels = np.array([cells.plain_number(key, ".") for key in self.missing], dtype=float)
+        values[np.isin(values, sentinels)] = np.nan
         return values[codes], unread[codes]

@@ -11,7 +11,8 @@ def read_text(path: Path) -> str:
     """A file in UTF-8, Windows-1252, Latin-1 or, after a byte-order mark, UTF-16, with plain line ends."""
     from bs4.dammit import UnicodeDammit
 
-    text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup
+    data = path.read_bytes()
+    text = UnicodeDammit(data, user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup if data else ""
     return io.StringIO(text, newline=None).read()
 
 

@@ -44,4 +44,4 @@ def _join(first: Op | Channel, second: Op | Channel) -> Channel:
 
 def _kraus(step: Op | Channel, qubits: tuple[int, ...]) -> np.ndarray:
     kraus = step.kraus if isinstance(step, Channel) else gate_spec(step.name).matrix(step.fixed)[None]
-    return qml.math.expand_matrix(kraus, list(step.qubits), list(qubits))
+    return np.array([qml.math.expand_matrix(k, list(step.qubits), list(qubits)) for k in kraus])

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from inspect import Parameter, signature
+from itertools import compress, product
 from math import prod
 from numbers import Integral
+from traceback import walk_tb
 from typing import Any
 
 import numpy as np
@@ -11,6 +13,7 @@ import pennylane as qml
 from pennylane.operation import Operator
 
 from qkcore.circuit import Circuit, Expr, Gate
+from qkcore.circuit.circuit import check_gate_count
 from qkcore.circuit.expr import FUNCTIONS
 from qkcore.circuit.limits import MAX_SYMBOL_INDEX
 from qkcore.errors import InputError, TooLargeError, check_count
@@ -38,9 +41,12 @@ def read(
         arguments.append(argument("t", "n_parameters", _shape("n_parameters", n_parameters), symbol))
     try:
         tape = qml.tape.make_qscript(native)(*arguments)
-    except InputError:
-        raise
     except Exception as error:
+        owners = (frame.f_locals.get("self") for frame, _ in walk_tb(error.__traceback__))
+        if failed := [type(owner).__name__ for owner in owners if isinstance(owner, Operator)]:
+            raise _refusal(failed[0], error) from error
+        if isinstance(error, InputError):
+            raise
         raise InputError(
             f"Cannot trace the function as f(x) or f(x, t) ({type(error).__name__}: {error}). If it uses x "
             "or t as a whole, pass n_features= or n_parameters=, and bind other arguments beforehand."
@@ -99,10 +105,16 @@ def _named_gates(op: Operator, places: Mapping[Any, int]) -> Iterator[Gate]:
     except TooLargeError:
         raise
     except Exception as error:
-        raise InputError(
-            f"Cannot convert PennyLane's {op.name} ({str(error) or 'it has no decomposition'}). Remove it, "
-            "or replace it by unitary gates with one angle each."
-        ) from error
+        raise _refusal(op.name, error) from error
+
+
+def _refusal(name: str, error: Exception) -> InputError:
+    if isinstance(error, InputError):
+        return InputError(f"Cannot convert PennyLane's {name}. {error}")
+    return InputError(
+        f"Cannot convert PennyLane's {name} ({str(error) or 'it has no decomposition'}). Remove it, or "
+        "replace it by unitary gates with one angle each."
+    )
 
 
 def _gates(op: Operator, places: Mapping[Any, int]) -> Iterator[Gate]:
@@ -117,7 +129,19 @@ def _gates(op: Operator, places: Mapping[Any, int]) -> Iterator[Gate]:
         yield Gate(_NAMES[type(op)], qubits, *map(untraced, op.data))
     elif isinstance(op, qml.ops.Adjoint):
         yield from (part for gate in reversed(list(_gates(op.base, places))) for part in gate.inverse())
+    elif isinstance(op, qml.ops.Controlled) and isinstance(op.base, qml.RX | qml.RY | qml.RZ):
+        yield from _controlled_rotation(*_gates(op.base, places), qubits[:-1], op.control_values)
     elif not isinstance(op, qml.GlobalPhase):
         with qml.QueuingManager.stop_recording():
             parts = op.decomposition()
         yield from (gate for part in parts for gate in _gates(part, places))
+
+
+def _controlled_rotation(gate: Gate, controls: Sequence[int], values: Sequence[bool]) -> Iterator[Gate]:
+    """Expand each control's projector, (I ± Z)/2. PennyLane's own decomposition needs the angle's value."""
+    assert gate.angle is not None
+    check_gate_count(2 ** len(controls))
+    for chosen in product((False, True), repeat=len(controls)):
+        qubits = list(compress(controls, chosen))
+        share = (-1) ** sum(map(bool, compress(values, chosen))) / 2 ** len(controls)
+        yield Gate(f"r{'z' * len(qubits)}{gate.name[1:]}", [*qubits, *gate.qubits], share * gate.angle)

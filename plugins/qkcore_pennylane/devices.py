@@ -1,6 +1,5 @@
 """What is known about PennyLane's devices, by name."""
 
-import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -38,11 +37,6 @@ def check_device(name: str | None, options: Mapping[str, Any]) -> None:
     for option in options:
         if option in _SET_ELSEWHERE:
             raise UnsupportedError(f"Remove {option} from device_options: {_SET_ELSEWHERE[option]}.")
-        if re.search("token|secret|password|credential|api_?key", str(option), re.IGNORECASE):
-            raise UnsupportedError(
-                f"Remove {option} from device_options, which are saved with results. Put credentials in "
-                "the environment or the vendor's own store."
-            )
 
 
 def make_device(name: str, n_qubits: int, options: Mapping[str, Any], seed: int = 0) -> Any:

@@ -78,6 +78,7 @@ class Unsized:
         raise InputError(f"The function needs the size of {self.name}. Pass {self.option}= to from_native.")
 
     __len__ = __iter__ = __array__ = __bool__ = __eq__ = _needs_size
+    shape = ndim = size = property(_needs_size)
 
 
 def argument(name: str, option: str, shape: Any, symbol: Callable[[str], Expr]) -> Any:

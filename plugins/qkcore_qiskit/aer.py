@@ -44,10 +44,11 @@ class AerBackend(Backend):
             )
         self.own_noise = None if noise_model is None else OwnNoise(noise_model)
         self._compiled: dict[Template, QuantumCircuit] = {}
-        self.capabilities = (
-            Capabilities(_GATES, own_noise=f"Aer noise model on {sorted(noise_model.noise_instructions)}")
-            if noise_model is not None
-            else Capabilities(_GATES, channel_qubits=2)
+        self.capabilities = Capabilities(
+            _GATES,
+            channel_qubits=0 if self.own_noise else 2,
+            own_noise=self.own_noise.name if self.own_noise else None,
+            tolerance=mps.TOLERANCE if method == MPS else Capabilities.tolerance,
         )
 
     def supports(self, method: str) -> bool:
@@ -114,7 +115,8 @@ class AerBackend(Backend):
         return self.options | ({"noise_model": self.own_noise.errors} if self.own_noise else {})
 
     def describe(self) -> dict[str, Any]:
-        return {"qiskit": qiskit.__version__, "qiskit-aer": qiskit_aer.__version__, "device": self.device}
+        versions = {"qiskit": qiskit.__version__, "qiskit-aer": qiskit_aer.__version__}
+        return versions | {"device": self.device, "tolerance": self.capabilities.tolerance}
 
     def _method(self, template: Template) -> str:
         if self.method != "automatic":
@@ -162,5 +164,6 @@ def _simulator(method: str, device: str) -> AerSimulator:
         device=device,
         zero_threshold=0.0,
         chop_threshold=0.0,
+        mps_lapack=True,  # Aer's own SVD loses five digits.
         matrix_product_state_truncation_threshold=0.0,
     )

@@ -11,6 +11,9 @@ from qiskit.quantum_info import SparsePauliOp
 from qkcore.backend import Footprint, Observable, Op, Template
 from qkcore.errors import UnsupportedError
 
+TOLERANCE = 1e-7
+"""Aer drops Schmidt coefficients below about 1e-8, whatever its thresholds are set to."""
+
 _READS_ZERO = (0.5, 0, 0, 0.5)
 _MAX_TERMS = 4096
 

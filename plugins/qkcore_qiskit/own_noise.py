@@ -23,6 +23,7 @@ class OwnNoise:
                 "A qk.NoiseModel goes in the kernel's noise."
             )
         self.model = model
+        self.name = f"Aer noise model on {', '.join(sorted(model.noise_instructions))}"
         self.on_readout = "measure" in model.noise_instructions
 
     @cached_property

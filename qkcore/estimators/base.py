@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from qkcore.errors import InputError, unknown
 from qkcore.estimators.validation import as_input_errors, check_fit_data, check_new_rows
-from qkcore.kernels import KernelResult, QuantumKernel, kernel_from_dict, kernel_to_dict
+from qkcore.kernels import QuantumKernel, kernel_from_dict, kernel_to_dict
 from qkcore.storage import PathLike, load_archive, save_archive
 
 _VERSION = 1
@@ -79,15 +79,15 @@ class KernelEstimator(BaseEstimator, ABC):
             self._check_labels(y)
         self.kernel_ = self.kernel.fitted(X, y)
         self.kernel_result_ = self.kernel_.evaluate(named_rows)
-        self.fit_precomputed(self.kernel_result_.matrix, y, self.kernel_result_)
+        self.fit_precomputed(self.kernel_result_.matrix, y, self.kernel_result_.raw)
         self.support_vectors_ = X[self.support_]
         return self
 
-    def fit_precomputed(self, matrix: np.ndarray, y: np.ndarray, result: KernelResult | None = None) -> Self:
-        """Fit to a training matrix alone, for `predict_precomputed`. `result` is its source."""
+    def fit_precomputed(self, matrix: np.ndarray, y: np.ndarray, raw: np.ndarray | None = None) -> Self:
+        """Fit to a training matrix alone, for `predict_precomputed`. `raw` is it before repair."""
         coefficients, self.intercept_ = self._solve(matrix, y)
-        if result is not None:
-            coefficients = correct_for_repair(coefficients, result)
+        if raw is not None and raw is not matrix:
+            coefficients = correct_for_repair(coefficients, matrix, raw)
         self.support_ = np.flatnonzero(coefficients.any(axis=1))
         self.coefficients_ = coefficients[self.support_]
         return self
@@ -134,10 +134,10 @@ class KernelEstimator(BaseEstimator, ABC):
         return header, {name: np.array(a.tolist()) if a.dtype == object else a for name, a in arrays.items()}
 
 
-def correct_for_repair(coefficients: np.ndarray, result: KernelResult) -> np.ndarray:
+def correct_for_repair(coefficients: np.ndarray, matrix: np.ndarray, raw: np.ndarray) -> np.ndarray:
     """The coefficients to apply to test rows, whose kernel entries are never repaired.
 
-    They were solved on `result.matrix`, and are applied as they are. Any adjustment towards `result.raw`
+    They were solved on the repaired `matrix`, and are applied as they are. Any adjustment towards `raw`
     belongs here: tuning goes through it too, and the support rows are taken from what it returns.
     """
     return coefficients

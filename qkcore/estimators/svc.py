@@ -62,7 +62,7 @@ class QSVC(ClassifierMixin, KernelEstimator, name="svc"):
 
     def _solve(self, matrix: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         svc = self.solver().fit(matrix, y)
-        self.classes_ = svc.classes_
+        self.classes_, self.n_iter_ = svc.classes_, svc.n_iter_
         # libsvm packs each support vector's coefficients against the other classes into one column.
         own = np.repeat(np.arange(len(self.classes_)), svc.n_support_)
         coefficients = np.zeros((len(y), len(svc.intercept_)))

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from os import cpu_count
 from typing import Any, Literal
@@ -18,13 +18,14 @@ from sklearn.model_selection import ParameterGrid
 from qkcore.errors import InputError, check_count
 from qkcore.estimators import KernelEstimator
 from qkcore.execution.progress import progress_bar
-from qkcore.kernels import KernelResult
 from qkcore.studies.splitting import Fold, folds, subsample
 
 BANDWIDTH = "kernel__feature_map__bandwidth"
 
 Search = Mapping[str, Sequence[Any] | None]
 """The values to try for each parameter of an estimator. `BANDWIDTH` can be None, to be found freely."""
+
+_Matrices = tuple[np.ndarray, np.ndarray]  # Repaired, and raw.
 
 _METRICS: dict[str, Callable[[np.ndarray, np.ndarray], float]] = {
     "accuracy": lambda truth, predicted: np.mean(truth == predicted),
@@ -76,9 +77,10 @@ def tune(estimator: KernelEstimator, search: Search, X: np.ndarray, validation: 
     """Every trial, best first. The kernel is rehearsed natively, with its shots, noise and repair."""
     X = X[validation.rows]
 
-    def evaluate(settings: dict[str, Any]) -> KernelResult:
+    def evaluate(settings: dict[str, Any]) -> _Matrices:
         kernel = clone(estimator).set_params(**settings).kernel.rehearsal().set_params(progress=False)
-        return kernel.fitted(X, validation.y).evaluate(X)
+        result = kernel.fitted(X, validation.y).evaluate(X)
+        return result.matrix, result.raw
 
     listed = {name: values for name, values in search.items() if values is not None}
     outer = {name: values for name, values in listed.items() if name.startswith("kernel__")}
@@ -94,9 +96,9 @@ def tune_rbf(estimator: KernelEstimator, X: np.ndarray, validation: Validation) 
     """The same search for the same solver on exp(−‖bandwidth · (x − y)‖² / features)."""
     X = X[validation.rows]
 
-    def evaluate(settings: dict[str, Any]) -> KernelResult:
+    def evaluate(settings: dict[str, Any]) -> _Matrices:
         matrix = rbf_kernel(X * settings["bandwidth"])
-        return KernelResult(matrix, matrix, np.broadcast_to(0.0, matrix.shape), None, {}, 0)
+        return matrix, matrix
 
     outer = {"bandwidth": [4 * bandwidth for bandwidth in coarse_bandwidths(X)[1:]]}
     return _search(estimator, evaluate, outer, estimator.search, validation, "bandwidth")
@@ -104,7 +106,7 @@ def tune_rbf(estimator: KernelEstimator, X: np.ndarray, validation: Validation) 
 
 def _search(
     estimator: KernelEstimator,
-    evaluate: Callable[[dict[str, Any]], KernelResult],
+    evaluate: Callable[[dict[str, Any]], _Matrices],
     outer: Mapping[str, Sequence[Any]],
     inner: Mapping[str, Sequence[Any]],
     validation: Validation,
@@ -123,13 +125,14 @@ def _search(
 
         def attempt(settings: dict[str, Any], optional: bool) -> None:
             try:
-                result = evaluate(settings)
+                matrices = evaluate(settings)
             except InputError as error:  # A bandwidth can take an angle outside its function's domain.
                 if not optional:
                     raise
                 refusals.append(error)
                 return
-            by_fold = pool.map(partial(_score_fold, estimator, solvers, result, validation), validation.folds)
+            score_fold = partial(_score_fold, estimator, solvers, matrices, validation)
+            by_fold = pool.map(score_fold, validation.folds)
             scores = np.mean(list(by_fold), axis=0).round(12).tolist()
             trials.extend(
                 Trial(settings | solver, score) for solver, score in zip(solvers, scores, strict=True)
@@ -156,22 +159,22 @@ def _ranked(trials: list[Trial], solvers: list[dict[str, Any]]) -> list[Trial]:
 def _score_fold(
     estimator: KernelEstimator,
     solvers: list[dict[str, Any]],
-    result: KernelResult,
+    matrices: _Matrices,
     validation: Validation,
     fold: Fold,
 ) -> list[float]:
     """As in a real run, the model is fitted to repaired entries and scored on raw ones."""
     fit, held_out = fold
     square, y = np.ix_(fit, fit), validation.y
-    raw, block = result.raw[square], result.raw[np.ix_(held_out, fit)]
-    matrix = raw if result.matrix is result.raw else result.matrix[square]
-    part = replace(result, matrix=matrix, raw=raw, stderr=result.stderr[square])
+    repaired, measured = matrices
+    raw, block = measured[square], measured[np.ix_(held_out, fit)]
+    matrix = raw if repaired is measured else repaired[square]
     model, metric = clone(estimator), _METRICS[validation.metric]
     with config_context(assume_finite=True):
         return [
             metric(
                 y[held_out],
-                model.set_params(**s).fit_precomputed(matrix, y[fit], part).predict_precomputed(block),
+                model.set_params(**s).fit_precomputed(matrix, y[fit], raw).predict_precomputed(block),
             )
             for s in solvers
         ]

@@ -1,0 +1,83 @@
+import pytest
+
+import qkcore as qk
+from qkcore.config import load_config
+from qkcore.studies.tuning import BANDWIDTH
+
+IRIS = '[data]\ndataset = "iris"\n'
+
+
+def load(tmp_path, text, *overrides):
+    (tmp_path / "c.toml").write_text(text, encoding="utf-8-sig")
+    return load_config(tmp_path / "c.toml", overrides)
+
+
+def test_a_config_builds_what_it_names(tmp_path):
+    text = """seed = 3
+        [data]
+        path = "heart.csv"
+        target = "HeartDisease"
+        [feature_map]
+        name = "ZZ"
+        entanglement = [[0, 1], [1, 2]]
+        [kernel]
+        shots = 1000
+        [backend]
+        name = "qiskit.ibm"
+        device = "fake_torino"
+        [noise]
+        depolarizing_2q = 0.01
+    """
+    study = load(tmp_path, text, "kernel.shots=50", "data.drop=Age").study
+    kernel = study.estimator.kernel
+    assert (study.data.path, study.data.drop) == (tmp_path / "heart.csv", ("Age",))
+    assert (kernel.backend, kernel.backend_options) == ("qiskit.ibm", {"device": "fake_torino"})
+    assert (kernel.shots, kernel.seed, study.preprocessing.qubits) == (50, 3, 6)
+    assert qk.NoiseModel.from_dict(kernel.noise) == qk.NoiseModel(depolarizing_2q=0.01)
+    assert kernel.feature_map.circuit(3) == qk.maps.ZZ(entanglement="linear").circuit(3)
+    assert load(tmp_path, text, "kernel.shots=").study.estimator.kernel.shots is None
+
+
+def test_a_value_is_fixed_a_list_is_searched_and_an_absent_scale_is_tuned(tmp_path):
+    assert set(load(tmp_path, IRIS).study.search) == {BANDWIDTH, "C"}
+    overrides = ("feature_map.bandwidth=0.5", "model.C=2", "kernel.type=projected", "kernel.gamma=[1, 2]")
+    study = load(tmp_path, IRIS, *overrides).study
+    assert study.search == {"kernel__gamma": [1, 2]}
+    assert (study.estimator.C, study.estimator.kernel.feature_map.bandwidth) == (2, 0.5)
+
+
+def test_a_gate_list_comes_from_a_file_and_sets_the_width(tmp_path):
+    circuit = qk.Circuit(1, [qk.Gate("ry", [0], "x[0] * x[1]")])
+    (tmp_path / "map.json").write_text(circuit.to_json())
+    study = load(tmp_path, IRIS + '[feature_map]\nname = "custom"\ngates = "map.json"').study
+    assert (study.estimator.kernel.feature_map.gates, study.preprocessing.qubits) == (circuit, 2)
+
+
+@pytest.mark.parametrize(
+    ("override", "message"),
+    [
+        ("kernel.shot=10", "Did you mean 'shots'"),
+        ("kernal.shots=10", "Did you mean 'kernel'"),
+        ("feature_map.entanglment=full", "Did you mean 'entanglement'"),
+        ("feature_map.name=angel", "Did you mean 'angle'"),
+        ("feature_map.name=custom", "lacks the key gates"),
+        ("data.qubits=4", r"a key of \[preprocess\]"),
+        ("kernel.shots=many", r"shots in \[kernel\] is 'many'"),
+        ("kernel.shots=true", "cannot be true or false"),
+        ("kernel.shots=[1, 2]", r"shots in \[kernel\]"),
+        ("model.C=nan", "finite"),
+        ("split.test_size=25", r"In \[split\]: test_size"),
+        ("data.path=t.csv", "one of path and dataset"),
+        ("kernel=fidelity", "must be a table"),
+        ("seed=-1", "seed must be"),
+        ("seed", "Cannot read --set"),
+    ],
+)
+def test_a_mistake_is_named(tmp_path, override, message):
+    with pytest.raises(qk.InputError, match=message):
+        load(tmp_path, IRIS, override)
+
+
+def test_broken_toml_names_its_line(tmp_path):
+    with pytest.raises(qk.InputError, match="line 3"):
+        load(tmp_path, IRIS + "target = label\n")

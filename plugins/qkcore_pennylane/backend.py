@@ -57,7 +57,8 @@ class PennyLaneBackend(Backend):
         if self.noise_model is not None:
             tape = self._tape(template, np.ones(template.n_columns), qml.probs(template.measured))
             own_noise.check_matches(self.noise_model, tape)
-        size = 64 * (4 if name == MIXED else 2) ** template.n_qubits if self.local else 0
+        copies = 36 if template.noisy else 4  # A channel makes two for each of its 16 operators.
+        size = 16 * copies * (4 if name == MIXED else 2) ** template.n_qubits if self.local else 0
         if name not in (PURE, MIXED) or self.noise_model is not None:
             size += 1024 * len(template.ops)  # Each row gets a tape of its own.
         return Footprint(size, size * shape[0], name)

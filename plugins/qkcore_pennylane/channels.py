@@ -22,10 +22,15 @@ def fused_steps(template: Template) -> list[Op | qml.QubitChannel]:
         latest.update(dict.fromkeys(op.qubits, len(steps)))
         steps.append(op)
     return [
-        qml.QubitChannel(list(step.kraus), wires=step.qubits) if isinstance(step, Channel) else step
-        for step in steps
-        if step is not None
+        _channel(step, template.n_qubits) if isinstance(step, Channel) else step for step in steps if step
     ]
+
+
+def _channel(channel: Channel, n_qubits: int) -> qml.QubitChannel:
+    """default.mixed uses BLAS only on three wires or more, so a two-qubit channel gets an idle third."""
+    spare = [q for q in range(min(n_qubits, 3)) if q not in channel.qubits]
+    wires = (*channel.qubits, *spare[: len(channel.qubits) == 2])
+    return qml.QubitChannel(list(_kraus(channel, wires)), wires=wires)
 
 
 def _can_join(first: Op | Channel, second: Op | Channel) -> bool:
@@ -39,7 +44,7 @@ def _join(first: Op | Channel, second: Op | Channel) -> Channel:
     before, after = (_kraus(step, qubits) for step in (first, second))
     products = (after[:, None] @ before).reshape(len(after) * len(before), -1)
     # Only the Gram matrix of the flattened operators matters, and R has the same one in at most d² rows.
-    return Channel.of("fused", qubits, np.linalg.qr(products, mode="r"))
+    return Channel.of("fused", qubits, np.asarray(np.linalg.qr(products, mode="r")))
 
 
 def _kraus(step: Op | Channel, qubits: tuple[int, ...]) -> np.ndarray:

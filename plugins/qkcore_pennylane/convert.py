@@ -25,7 +25,7 @@ _NAMES = {kind: name for name, kind in CLASSES.items()}
 
 
 def read(
-    native: Callable[..., Any],
+    native: Any,
     symbol: Callable[[str], Expr],
     n_features: int | None = None,
     n_parameters: int | Sequence[int] | None = None,
@@ -130,7 +130,7 @@ def _gates(op: Operator, places: Mapping[Any, int]) -> Iterator[Gate]:
     elif isinstance(op, qml.ops.Adjoint):
         yield from (part for gate in reversed(list(_gates(op.base, places))) for part in gate.inverse())
     elif isinstance(op, qml.ops.Controlled) and isinstance(op.base, qml.RX | qml.RY | qml.RZ):
-        yield from _controlled_rotation(*_gates(op.base, places), qubits[:-1], op.control_values)
+        yield from _controlled_rotation(next(_gates(op.base, places)), qubits[:-1], op.control_values)
     elif not isinstance(op, qml.GlobalPhase):
         with qml.QueuingManager.stop_recording():
             parts = op.decomposition()

@@ -3,6 +3,7 @@
 from inspect import getclosurevars, isfunction
 from typing import Any
 
+import numpy as np
 import pennylane as qml
 from pennylane.tape import QuantumScript
 
@@ -30,5 +31,5 @@ def _content(function: Any) -> Any:
         return type(function).__name__
     code, outer = function.__code__, getclosurevars(function)
     values = [*code.co_consts, function.__defaults__, *outer.nonlocals.values(), *outer.globals.values()]
-    texts = [repr(value.tolist() if hasattr(value, "tolist") else value) for value in values]
+    texts = [repr(value.tolist() if isinstance(value, np.ndarray) else value) for value in values]
     return code.co_names, [text for text in texts if "<" not in text]  # Those hold addresses or paths.

@@ -1,5 +1,6 @@
 """Kraus operators of the standard channels, as `(count, d, d)` arrays."""
 
+from functools import cache
 from itertools import product
 from typing import Any
 
@@ -11,10 +12,15 @@ from qkcore.errors import InputError
 
 def depolarizing(strength: float, n_qubits: int) -> np.ndarray:
     """ρ → (1 − λ)ρ + λI/d."""
-    paulis = np.array([pauli_matrix("".join(letters)) for letters in product("IXYZ", repeat=n_qubits)])
+    paulis = _paulis(n_qubits)
     weights = np.full(len(paulis), strength / len(paulis))
     weights[0] += 1 - strength
     return np.sqrt(weights)[:, None, None] * paulis
+
+
+@cache
+def _paulis(n_qubits: int) -> np.ndarray:
+    return np.array([pauli_matrix("".join(letters)) for letters in product("IXYZ", repeat=n_qubits)])
 
 
 def amplitude_damping(gamma: float) -> np.ndarray:

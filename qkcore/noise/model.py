@@ -10,7 +10,9 @@ import numpy as np
 
 from qkcore.circuit import Channel, Gate
 from qkcore.errors import InputError, QkcoreWarning, check_choice, check_positive
-from qkcore.noise.channels import ONE_QUBIT
+from qkcore.noise.channels import ONE_QUBIT, depolarizing
+from qkcore.noise.couplers import Coupler, Routes, check_couplers
+from qkcore.noise.device import device_settings
 from qkcore.noise.rule import NoiseRule, check_probability
 
 T = TypeVar("T", "NoiseModel", NoiseRule)
@@ -18,7 +20,7 @@ T = TypeVar("T", "NoiseModel", NoiseRule)
 
 @dataclass(frozen=True, repr=False)
 class NoiseModel:
-    """Noise after every gate of the lowered circuit, then that of `rules`, and readout error last.
+    """Noise after every gate of the lowered circuit, then that of `rules` and `couplers`, and readout error.
 
     `readout` is (P(read 1 | 0), P(read 0 | 1)), one probability for both, or a pair for each qubit.
     `scale` multiplies every probability, gate time and over-rotation.
@@ -38,6 +40,7 @@ class NoiseModel:
     over_rotation: float = 0.0
     rules: Sequence[NoiseRule] = ()
     scale: float = 1.0
+    couplers: Sequence[Coupler] = ()
 
     def __post_init__(self) -> None:
         if self.scale != 0:
@@ -46,6 +49,7 @@ class NoiseModel:
             check_probability(name, getattr(self, name), self.scale)
         object.__setattr__(self, "readout", _readout(self.readout, self.scale))
         object.__setattr__(self, "rules", tuple(_from_dict(NoiseRule, rule) for rule in self.rules))
+        object.__setattr__(self, "couplers", check_couplers(self.couplers))
         for rule in self._all_rules:
             rule.check(self.scale)
 
@@ -58,6 +62,29 @@ class NoiseModel:
             *self.rules,
         )
 
+    @cached_property
+    def _rules_on(self) -> dict[int | None, list[int]]:
+        """The positions of the rules that list each qubit, and under None of those for all qubits."""
+        index: dict[int | None, list[int]] = {}
+        for position, rule in enumerate(self._all_rules):
+            for qubit in (None,) if rule.qubits is None else rule.qubits:
+                index.setdefault(qubit, []).append(position)
+        return index
+
+    @cached_property
+    def _routes(self) -> Routes:
+        return Routes(tuple(self.couplers))
+
+    @classmethod
+    def from_device(
+        cls, device: object, n_qubits: int | None = None, qubits: Sequence[int | str] | None = None
+    ) -> Self:
+        """A model of a device's best `n_qubits` connected qubits, or of `qubits`, numbered from 0.
+
+        `device` is a name such as "fake_torino", an SDK's device object, or a `Calibration`.
+        """
+        return cls(**device_settings(device, n_qubits, qubits))
+
     def scaled(self, factor: float) -> Self:
         return replace(self, scale=self.scale * factor)
 
@@ -67,7 +94,11 @@ class NoiseModel:
 
     def apply(self, gate: Gate) -> list[Gate | Channel]:
         """A one-qubit gate or cx as it really acts, and the channels that follow it."""
-        stretch, following = _effect(self._all_rules, self.scale, gate.name, gate.qubits)
+        near = sorted({i for qubit in (None, *gate.qubits) for i in self._rules_on.get(qubit, ())})
+        rules = tuple(self._all_rules[i] for i in near)
+        stretch, following = _effect(rules, self.scale, gate.name, gate.qubits)
+        if self.couplers and len(gate.qubits) == 2:
+            following += _routed(self._routes, self.scale, gate.qubits)
         if stretch and gate.angle is not None:
             gate = Gate(gate.name, gate.qubits, (1 + stretch) * gate.angle)
         return [gate, *following]
@@ -96,7 +127,8 @@ class NoiseModel:
                     f"{', '.join(sorted({name for name, _ in places}))} on qubits up to "
                     f"{max((max(qubits) for _, qubits in places), default=0)}. Correct or remove the rule."
                 )
-        if not np.any(self.readout) and not any(map(acts, self._all_rules)):
+        routed = self.couplers and any(name == "cx" for name, _ in places)
+        if not (np.any(self.readout) or routed or any(map(acts, self._all_rules))):
             warnings.warn(f"{self} touches no gate of this circuit, so it is noiseless.", QkcoreWarning, 2)
 
     def to_dict(self) -> dict[str, Any]:
@@ -108,6 +140,11 @@ class NoiseModel:
 
     @classmethod
     def from_dict(cls, settings: "Mapping[str, Any] | NoiseModel") -> "NoiseModel":
+        """The inverse of `to_dict`. With `device`, the other settings go on top of `from_device`."""
+        if isinstance(settings, Mapping) and "device" in settings:
+            rest = dict(settings)
+            found = device_settings(rest.pop("device"), rest.pop("n_qubits", None), rest.pop("qubits", None))
+            settings = found | rest | {"rules": [*found["rules"], *rest.get("rules", ())]}
         return _from_dict(NoiseModel, settings)
 
     def __repr__(self) -> str:
@@ -120,6 +157,12 @@ def _effect(
 ) -> tuple[float, tuple[Channel, ...]]:
     stretch = sum(rule.stretch(name, qubits, scale) for rule in rules)
     return stretch, tuple(channel for rule in rules for channel in rule.after(name, qubits, scale))
+
+
+@lru_cache(maxsize=4096)
+def _routed(routes: Routes, scale: float, qubits: tuple[int, ...]) -> tuple[Channel, ...]:
+    strength = min(scale * routes.strength(*qubits), 1)
+    return (Channel.of("depolarizing", qubits, depolarizing(strength, 2), strength),) if strength else ()
 
 
 def _readout(readout: Any, scale: float) -> tuple[Any, ...]:

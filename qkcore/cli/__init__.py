@@ -4,12 +4,18 @@ import click
 
 import qkcore
 from qkcore.cli.backends import backends
+from qkcore.cli.check_backend import check_backend
 from qkcore.cli.console import PlainGroup
+from qkcore.cli.jobs import jobs
+from qkcore.cli.plan import plan
 from qkcore.cli.predict import predict
 from qkcore.cli.run import run
 
 COMMANDS = [
     backends,
+    check_backend,
+    jobs,
+    plan,
     predict,
     run,
 ]

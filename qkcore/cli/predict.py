@@ -9,13 +9,16 @@ import click
 
 from qkcore.cli.console import to_json, warnings_shown
 from qkcore.cli.options import force_option, json_option
-from qkcore.errors import InputError
+from qkcore.errors import InputError, check_choice
 
 
 @click.command()
 @click.argument("model_path", metavar="MODEL", type=click.Path(path_type=Path))
 @click.argument("table_path", metavar="TABLE", type=click.Path(path_type=Path))
 @click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="Write the CSV to this file.")
+@click.option(
+    "--set", "overrides", multiple=True, metavar="KEY=VALUE", help="As in --set kernel.max_shots=9000."
+)
 @force_option
 @json_option
 @click.option("--separator", help="The table's column separator.")
@@ -23,7 +26,13 @@ from qkcore.errors import InputError
 @click.option("--header/--no-header", default=None, help="Whether its first row names the columns.")
 @click.option("--sheet", help="Its sheet, in a workbook.")
 def predict(
-    model_path: Path, table_path: Path, out: Path | None, force: bool, as_json: bool, **form: Any
+    model_path: Path,
+    table_path: Path,
+    out: Path | None,
+    overrides: tuple[str, ...],
+    force: bool,
+    as_json: bool,
+    **form: Any,
 ) -> None:
     """Label the rows of a table with a saved model.
 
@@ -37,6 +46,7 @@ def predict(
     if out is not None and out.exists() and not force:
         raise InputError(f"{out} exists. Choose another --out, or add --force to replace it.")
     model = load_model(model_path / "model.npz" if model_path.is_dir() else model_path)
+    _change_spending(model.estimator.kernel_, overrides)
     table = model.read(table_path, FileFormat(**form))
     with redirect_stdout(sys.stderr):
         labels, lines = model.predict(table).tolist(), table.lines.tolist()
@@ -53,3 +63,14 @@ def predict(
         click.echo(to_json(document))
     elif out is None:
         click.echo(text, nl=False)
+
+
+def _change_spending(kernel: Any, overrides: tuple[str, ...]) -> None:
+    """Any other setting would make the kernel differ from the one that the model was fitted to."""
+    from qkcore.config.document import read_document
+    from qkcore.kernels.spending import OPTIONS
+
+    for override in overrides:
+        key = ".".join(override.partition("=")[0].strip().split(".")[:2])
+        check_choice("setting for predict", key, (f"kernel.{name}" for name in OPTIONS))
+    kernel.set_params(**read_document(None, overrides).get("kernel", {}))

@@ -11,7 +11,7 @@ from qkcore.tables.text import read_text
 
 Document = dict[str, Any]
 
-PATH_KEYS = (("data", "path"), ("feature_map", "gates"))
+PATH_KEYS = (("data", "path"), ("feature_map", "path"), ("kernel", "cache"))
 """The settings that name files."""
 MAX_BYTES = 10_000_000
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
-from qkcore.circuit import Circuit
 from qkcore.config.binding import UnknownKeyError, bind, parameters, validate
 from qkcore.config.document import Document, read_document
 from qkcore.errors import InputError, check_choice, unknown
 from qkcore.estimators.base import MODELS, KernelEstimator
 from qkcore.execution.registry import feature_maps
+from qkcore.interop import from_native
 from qkcore.kernels import KERNELS, QuantumKernel
 from qkcore.maps import Custom, FeatureMap
 from qkcore.storage import PathLike
@@ -19,7 +19,6 @@ from qkcore.studies.run import Study
 from qkcore.studies.splitting import Split
 from qkcore.studies.tuning import BANDWIDTH, Search, Tuning
 from qkcore.tables import Preprocessing
-from qkcore.tables.text import read_text
 
 T = TypeVar("T")
 
@@ -62,6 +61,8 @@ class Config:
                 value = getattr(built[section], key)
                 if isinstance(value, str | int | float) and key not in ("backend", "seed"):
                     table[key] = value
+            if isinstance(built.get(section), Custom):
+                table["name"] = "custom"
             if table := table | self.document.get(section, {}):
                 document[section] = table
         for name, value in tuned.items():
@@ -126,13 +127,11 @@ def build_kernel(document: Document, seed: int) -> tuple[QuantumKernel, Search]:
 
 def build_feature_map(document: Document) -> tuple[FeatureMap, Search]:
     cls, table = _chosen(document, "feature_map", feature_maps())
-    if cls is Custom and isinstance(path := table.get("gates"), str):
-        try:
-            table["gates"] = Circuit.from_json(read_text(Path(path)))
-        except OSError as error:
-            raise InputError(
-                f"Cannot open {path}: {error.strerror}. Check gates in [feature_map]."
-            ) from error
+    if "path" in table:
+        if cls is not Custom and "name" in document["feature_map"]:
+            raise InputError("[feature_map] has both a name and the path of a circuit. Keep one.")
+        path = Path(validate(str, table.pop("path"), "path in [feature_map]"))
+        cls, table["gates"] = Custom, from_native(path, table.pop("features", None))
     feature_map, lists = bind(cls, "feature_map", table, parameters(cls))
     return feature_map, {
         **({} if "bandwidth" in table else {BANDWIDTH: None}),

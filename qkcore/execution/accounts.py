@@ -103,7 +103,8 @@ class Account:
         task.advance(task.route.per_circuit * len(part) / order.count)
 
     def _priced(self, plan: Plan) -> Plan:
-        return replace(plan, cost=self.budget.cost(plan.shots, plan.circuits, plan.jobs))
+        ledger = str(self.ledger.path) if self.ledger and self.keeps_outcomes else None
+        return replace(plan, cost=self.budget.cost(plan.shots, plan.circuits, plan.jobs), ledger=ledger)
 
     def _live(self, task: Task, now: float) -> list[Batch]:
         assert self.ledger

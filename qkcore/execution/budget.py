@@ -57,7 +57,7 @@ class Budget:
         if billed and plan.circuits and not self.capped:
             raise BudgetError(
                 f"This backend is billed and the job needs {need}. Set max_shots, max_circuits or max_cost "
-                "to allow it. Nothing was submitted."
+                "to allow it. Nothing has been submitted."
             )
         for name, cap in self._caps.items():
             used, more = (getattr(amounts, name.removeprefix("max_")) for amounts in (spent, plan))
@@ -65,5 +65,5 @@ class Budget:
                 raise BudgetError(
                     f"The job needs {need}, but {name} is {cap:,}"
                     f"{f' and {round(used, 6):,} is already spent' if used else ''}. Raise {name} to "
-                    f"{round(used + more, 6):,}, or use fewer rows or shots. Nothing was submitted for it."
+                    f"{round(used + more, 6):,}, or use fewer rows or shots. None of it has been submitted."
                 )

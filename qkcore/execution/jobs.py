@@ -109,6 +109,16 @@ def find_batch(ledger: Ledger, name: str) -> Batch:
     return found[0]
 
 
+def adopt(ledger: Ledger, batch: Batch, job: str) -> None:
+    """Tie an intent to the job that the user found for it."""
+    if batch.state != State.INTENDED or not make_backend(batch.backend, batch.options).supports("fetch"):
+        raise InputError(
+            f"{batch.token[:12]} cannot adopt a job: it has one, or {batch.backend} cannot fetch jobs "
+            "by id. Use --forget to buy it again."
+        )
+    ledger.opened(batch.token, job)
+
+
 def cancel(ledger: Ledger, batch: Batch) -> None:
     """Ask the service to stop a job. It stays open, since it may finish first; a rerun fetches its fate."""
     backend = make_backend(batch.backend, batch.options)

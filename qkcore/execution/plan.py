@@ -26,6 +26,8 @@ class Plan:
     """In the currency of `price`, if one is set."""
     upper_bound: bool = False
     """Whether the run can need less, as a prediction does before the support vectors are known."""
+    ledger: str | None = None
+    """The path of the ledger that keeps the outcomes, if one does."""
 
     def __add__(self, other: "Plan") -> "Plan":
         """One job after the other."""
@@ -37,6 +39,7 @@ class Plan:
             self.route,
             None if self.cost is None or other.cost is None else self.cost + other.cost,
             self.upper_bound or other.upper_bound,
+            self.ledger,
         )
 
 

@@ -26,12 +26,11 @@ from qkcore.execution.registry import make_backend
 from qkcore.execution.rows import Request, Rows
 from qkcore.execution.runner import Runner
 from qkcore.execution.settings import Settings, is_device
-from qkcore.kernels import checks, repair
+from qkcore.kernels import checks, repair, spending
 from qkcore.kernels.data import as_rows, column_names, stack
 from qkcore.kernels.mitigation import Mitigation, MitigationLike, Reading, all_requests, measure
 from qkcore.kernels.result import KernelResult
 from qkcore.kernels.settings import describe
-from qkcore.kernels.spending import open_account
 from qkcore.maps import FeatureMap, as_feature_map
 from qkcore.noise import NoiseModel
 from qkcore.params import Parameterized
@@ -178,9 +177,8 @@ class QuantumKernel(Parameterized, ABC):
     def rehearsal(self) -> Self:
         """A clone on the native engine with the same shots, noise and repair. It costs nothing."""
         options = self.backend_options if self.backend == "native" else None
-        unbilled = dict.fromkeys(("cache", "max_age", "max_shots", "max_circuits", "max_cost", "price"))
         local = {"backend": "native", "backend_options": options, "sampling": "core", "route": "auto"}
-        return self.__sklearn_clone__().set_params(**local, **unbilled)
+        return self.__sklearn_clone__().set_params(**local, **dict.fromkeys(spending.OPTIONS))
 
     def circuit(self, n_features: int) -> Circuit:
         """The feature map's circuit for rows of that width, with `parameters` put in."""
@@ -204,7 +202,7 @@ class QuantumKernel(Parameterized, ABC):
             self._account_id, name, describe(self.backend_options or {}), backend.capabilities.billed
         )
         budget = Budget(self.max_shots, self.max_circuits, self.max_cost, self.price or {})
-        return open_account(payer, is_device(backend), self.cache, budget, self.max_age)
+        return spending.open_account(payer, is_device(backend), self.cache, budget, self.max_age)
 
     def _job(self, X: Any, Y: Any, planning: bool = False) -> Job:
         """Check the settings and the data."""

@@ -9,6 +9,9 @@ from qkcore.execution.accounts import Account
 from qkcore.execution.budget import Budget
 from qkcore.execution.ledger import Ledger, Payer, default_path
 
+OPTIONS = ("cache", "max_age", "max_shots", "max_circuits", "max_cost", "price")
+"""The kernel's options that decide what is kept and spent, and change no entry's meaning."""
+
 
 def open_account(payer: Payer, device: bool, cache: Any, budget: Budget, max_age: Any) -> Account:
     """Caps count all that a named ledger holds, but only the payer's part of the default one."""

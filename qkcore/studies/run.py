@@ -1,7 +1,7 @@
 """The main job: split a table, tune a model, fit it and score it beside classical baselines."""
 
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -10,8 +10,9 @@ from sklearn.base import clone
 from qkcore.errors import check_count
 from qkcore.estimators import KernelEstimator
 from qkcore.execution.memory import check_fits
+from qkcore.kernels import Plan
 from qkcore.studies.baselines import score_baselines
-from qkcore.studies.data import DataSource, Prepared, load_data, prepare
+from qkcore.studies.data import Data, DataSource, Prepared, load_data, prepare
 from qkcore.studies.metrics import classification_metrics, decided
 from qkcore.studies.model import TableModel
 from qkcore.studies.splitting import Split, holdout
@@ -59,9 +60,10 @@ class Run:
 def run_study(study: Study) -> Run:
     started = time.perf_counter()
     data = load_data(study.data)
-    split = prepare(data, *holdout(data.rows, study.split, study.seed), study.preprocessing)
-    validation = make_validation(split.train.y, study.tuning, study.seed)
+    split, validation = split_study(study, data)
     estimator, trials = tuned_estimator(study, split, validation)
+    training, test = plan_fit(estimator, split)
+    estimator.kernel.check_budget(training + test)
     # The baselines go first, so that nothing but scoring can fail once circuits have been paid for.
     baselines = score_baselines(estimator, split, study.preprocessing, validation)
     estimator.fit(split.X_train, split.train.y)
@@ -86,12 +88,27 @@ def tuned_estimator(
     study: Study, split: Prepared, validation: Validation
 ) -> tuple[KernelEstimator, list[Trial]]:
     """The study's estimator, unfitted, with its open settings chosen. Submits nothing to its backend."""
-    X, y = split.X_train, split.train.y
     # Planning the real job finds a missing SDK, a bad option or a lack of memory before time goes on tuning.
-    first = {name: (values or coarse_bandwidths(X))[0] for name, values in study.search.items()}
-    probe = clone(study.estimator).set_params(**first)
-    probe.solver()
-    needed = probe.kernel.fitted(X, y).plan(X).memory_bytes
+    X, needed = split.X_train, plan_fit(first_candidate(study, split), split)[0].memory_bytes
     check_fits(needed, f"Training on {len(X):,} rows", "Set max_rows in [split], or fewer qubits.")
     trials = tune(study.estimator, study.search, X, validation) if study.search else []
     return clone(study.estimator).set_params(**trials[0].settings if trials else {}), trials
+
+
+def split_study(study: Study, data: Data) -> tuple[Prepared, Validation]:
+    split = prepare(data, *holdout(data.rows, study.split, study.seed), study.preprocessing)
+    return split, make_validation(split.train.y, study.tuning, study.seed)
+
+
+def first_candidate(study: Study, split: Prepared) -> KernelEstimator:
+    """The estimator with the first value of each open setting."""
+    first = {name: (values or coarse_bandwidths(split.X_train))[0] for name, values in study.search.items()}
+    estimator = clone(study.estimator).set_params(**first)
+    estimator.solver()
+    return estimator
+
+
+def plan_fit(estimator: KernelEstimator, split: Prepared) -> tuple[Plan, Plan]:
+    """The plans for training and, as if every training row were a support vector, for the test rows."""
+    kernel = estimator.kernel.fitted(split.X_train, split.train.y)
+    return kernel.plan(split.X_train), replace(kernel.plan(split.X_test, split.X_train), upper_bound=True)

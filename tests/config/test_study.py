@@ -49,7 +49,7 @@ def test_a_value_is_fixed_a_list_is_searched_and_an_absent_scale_is_tuned(tmp_pa
 def test_a_gate_list_comes_from_a_file_and_sets_the_width(tmp_path):
     circuit = qk.Circuit(1, [qk.Gate("ry", [0], "x[0] * x[1]")])
     (tmp_path / "map.json").write_text(circuit.to_json())
-    study = load(tmp_path, IRIS + '[feature_map]\nname = "custom"\ngates = "map.json"').study
+    study = load(tmp_path, IRIS + '[feature_map]\npath = "map.json"').study
     assert (study.estimator.kernel.feature_map.gates, study.preprocessing.qubits) == (circuit, 2)
 
 

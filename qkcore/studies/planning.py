@@ -1,0 +1,37 @@
+"""What a study's run would take, without running it."""
+
+from dataclasses import dataclass
+
+from qkcore.errors import BudgetError
+from qkcore.kernels import Plan
+from qkcore.studies.data import load_data
+from qkcore.studies.run import Study, first_candidate, plan_fit, split_study, tuned_estimator
+from qkcore.studies.tuning import BANDWIDTH
+
+
+@dataclass(frozen=True)
+class StudyPlan:
+    training: Plan
+    test: Plan
+    refusal: str | None
+    """Why the budget would refuse the run, if it would."""
+
+    @property
+    def total(self) -> Plan:
+        return self.training + self.test
+
+
+def plan_study(study: Study) -> StudyPlan:
+    split, validation = split_study(study, load_data(study.data))
+    estimator = first_candidate(study, split)
+    training, test = plan_fit(estimator, split)
+    # The bandwidth changes no count, unless a ledger holds some of one bandwidth's entries.
+    searched = [name for name in study.search if name.startswith("kernel__")]
+    if any(training.ledger or name != BANDWIDTH for name in searched):
+        estimator = tuned_estimator(study, split, validation)[0]
+        training, test = plan_fit(estimator, split)
+    try:
+        estimator.kernel.check_budget(training + test)
+    except BudgetError as error:
+        return StudyPlan(training, test, str(error))
+    return StudyPlan(training, test, None)

@@ -11,6 +11,7 @@ from qkcore.native import factored, outcomes
 from qkcore.native.dense import native_source
 from qkcore.native.device import Device
 from qkcore.native.footprint import footprint
+from qkcore.native.noisy.pairs import pair_means
 from qkcore.native.observables import as_complex
 from qkcore.native.overlaps import overlap_matrix
 
@@ -21,7 +22,7 @@ class NativeBackend(Backend):
     `precision="single"` is about twice as fast, and right to about 1e-5.
     """
 
-    capabilities = Capabilities(gates=None)
+    capabilities = Capabilities(gates=None, channel_qubits=2)
 
     def __init__(self, device: str = "cpu", precision: str = "double") -> None:
         self._device = Device(device, precision)
@@ -34,10 +35,10 @@ class NativeBackend(Backend):
         return out
 
     def probabilities(self, template: Template, angles: np.ndarray) -> np.ndarray:
-        return outcomes.probabilities(_noiseless(template), angles, self._device)
+        return outcomes.probabilities(template, angles, self._device)
 
     def sample(self, template: Template, angles: np.ndarray, shots: int, seeds: np.ndarray) -> list[Counts]:
-        return outcomes.sample(_noiseless(template), angles, shots, seeds, self._device)
+        return outcomes.sample(template, angles, shots, seeds, self._device)
 
     def overlaps(
         self, template: Template, left: np.ndarray, right: np.ndarray | None, workspace: Workspace
@@ -48,12 +49,24 @@ class NativeBackend(Backend):
     def expectations(
         self, template: Template, angles: np.ndarray, observables: Sequence[Observable], workspace: Workspace
     ) -> np.ndarray:
-        return factored.factored_means(_noiseless(template), angles, observables, self._device, workspace)
+        return factored.factored_means(template, angles, observables, self._device, workspace)
+
+    def pair_expectations(
+        self,
+        template: Template,
+        left: np.ndarray,
+        right: np.ndarray,
+        observable: Observable,
+        workspace: Workspace,
+    ) -> np.ndarray:
+        return pair_means(template, left, right, observable, self._device, workspace)
 
     def footprint(
         self, method: str, template: Template, shape: tuple[int, ...], observables: Sequence[Observable] = ()
     ) -> Footprint:
-        return footprint(method, _noiseless(template), shape, observables, self._device)
+        if method in ("statevectors", "overlaps"):
+            _noiseless(template)
+        return footprint(method, template, shape, observables, self._device)
 
     def describe(self) -> dict[str, Any]:
         xp = self._device.xp
@@ -62,5 +75,5 @@ class NativeBackend(Backend):
 
 def _noiseless(template: Template) -> Template:
     if template.noisy:
-        raise UnsupportedError("The native backend cannot apply noise channels. Choose another backend.")
+        raise UnsupportedError("A noisy circuit has no statevector. Ask for probabilities or expectations.")
     return template

@@ -1,4 +1,4 @@
-"""Overlaps and means of a noiseless template, from the dense states of its connected groups."""
+"""Overlaps and means of a template, from those of its connected groups."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -7,16 +7,18 @@ from functools import lru_cache
 import numpy as np
 
 from qkcore.backend import Observable, Template, Workspace
-from qkcore.native.dense import Source, native_source
+from qkcore.native.dense import Source, least_scratch, native_source
 from qkcore.native.device import Array, Device
 from qkcore.native.fusion import without_fixed_tail
 from qkcore.native.gram import bloch_gram, state_gram
 from qkcore.native.groups import Group, connected_groups
-from qkcore.native.observables import source_means
+from qkcore.native.noisy.means import means_needs, noisy_means
+from qkcore.native.observables import COPIES, source_means
 from qkcore.native.overlaps import Factor
 from qkcore.native.threads import spans
 
 _LONE_QUBITS_A_FACTOR = 256
+_SECONDS_AN_AMPLITUDE = 4e-10
 
 
 def varying_groups(template: Template) -> list[Group]:
@@ -103,6 +105,22 @@ def readings(
     return dict(alike)
 
 
+def group_needs(own: Template, parts: Sequence[Observable], device: Device) -> tuple[int, float]:
+    """The least bytes for `group_means`, and its estimated seconds a row. Every state counts as complex."""
+    if own.noisy:
+        return means_needs(own, parts, device)
+    least = least_scratch(own.n_qubits, device) + ((COPIES + 1) * device.complex.itemsize << own.n_qubits)
+    return least, _SECONDS_AN_AMPLITUDE * (len(own.ops) + 32) * (2 ** min(own.n_qubits, 64) + 16)
+
+
+def group_means(
+    own: Template, angles: np.ndarray, parts: Sequence[Observable], device: Device, workspace: Workspace
+) -> np.ndarray:
+    if own.noisy:
+        return noisy_means(own, angles, parts, device, workspace)
+    return source_means(native_source(own, device), angles, parts, device, workspace)
+
+
 def factored_means(
     template: Template,
     angles: np.ndarray,
@@ -115,7 +133,6 @@ def factored_means(
     alike = readings(template, tuple(observables))
     total = len(angles) * sum(2**own.n_qubits * len(members) for (own, _), members in alike.items())
     for (own, parts), members in alike.items():
-        source = native_source(own, device)
         room = min(workspace.memory_bytes // 8, 2**26) // (8 * (len(parts) + 2 * own.n_columns))
         for rows in spans(len(angles), room // 4):
             count = rows.stop - rows.start
@@ -123,7 +140,7 @@ def factored_means(
                 stacked = _stacked(angles[rows], [group for group, _, _ in members[span]])
                 share = len(stacked) * 2**own.n_qubits / total
                 inner = workspace_share(workspace, share, workspace.memory_bytes * 7 // 8)
-                means = source_means(source, stacked, parts, device, inner).reshape(-1, count, len(parts))
+                means = group_means(own, stacked, parts, device, inner).reshape(-1, count, len(parts))
                 for values, (_, owners, which) in zip(means, members[span], strict=True):
                     out[owners, rows] *= values.T[which]
     if not alike:

@@ -1,13 +1,14 @@
-"""The memory that each method needs, from the widths of the groups that it would simulate."""
+"""The memory that each method needs, from the groups that it would simulate."""
 
 from collections.abc import Sequence
 
 from qkcore.backend import Footprint, Observable, Template
-from qkcore.native import observables as means
 from qkcore.native.dense import least_scratch
 from qkcore.native.device import Device
-from qkcore.native.factored import readings, varying_groups
-from qkcore.native.outcomes import JOINT_QUBITS, SCRATCH, measured_groups
+from qkcore.native.factored import group_needs, readings, varying_groups
+from qkcore.native.noisy.means import marginal_bytes
+from qkcore.native.noisy.pairs import pair_footprint
+from qkcore.native.outcomes import JOINT_QUBITS, SCRATCH, measured_groups, measured_places
 
 
 def footprint(
@@ -15,22 +16,45 @@ def footprint(
 ) -> Footprint:
     """Counts every state as complex, so that a circuit too wide to run is refused without being fused."""
     if method == "overlaps":
-        widths = [len(group.qubits) for group in varying_groups(template)]
-    elif method == "expectations":
-        widths = [own.n_qubits for own, _ in readings(template, tuple(observables))]
+        return _overlaps(template, shape, device)
+    if method == "pair_expectations":
+        return pair_footprint(template, shape, observables[0] if observables else (), device)
+    if method == "expectations":
+        read = readings(template, tuple(observables))
+        groups = [(own.n_qubits, group_needs(own, parts, device)[0]) for own, parts in read]
     elif method == "statevectors":
-        widths = [template.n_qubits]
+        groups = [(template.n_qubits, _state_bytes(template.n_qubits, device))]
     else:
-        widths = [len(group.qubits) for group in measured_groups(template)]
+        groups = [
+            (
+                len(group.qubits),
+                marginal_bytes(group.template, measured_places(template, group), device)
+                if group.template.noisy
+                else _state_bytes(len(group.qubits), device),
+            )
+            for group in measured_groups(template)
+        ]
+    widest = max((width for width, _ in groups), default=0)
+    least = max((size for _, size in groups), default=0)
+    if method == "probabilities" or (method == "sample" and len(template.measured) <= JOINT_QUBITS):
+        least += 16 << len(template.measured)
+    ample = min(least * shape[0], max(SCRATCH, 16 * least))
+    return Footprint(least, max(least, ample), _method(template, widest))
+
+
+def _state_bytes(n_qubits: int, device: Device) -> int:
+    return least_scratch(n_qubits, device) + (3 * device.complex.itemsize << n_qubits)
+
+
+def _overlaps(template: Template, shape: tuple[int, ...], device: Device) -> Footprint:
+    widths = [len(group.qubits) for group in varying_groups(template)]
     widest = max(widths, default=0)
     state, scratch = device.complex.itemsize << widest, least_scratch(widest, device)
-    if method == "overlaps":
-        least = scratch + 2 * state
-        row = max(state, 24 * widths.count(1)) + 16 * template.n_columns
-        ample = scratch + row * sum(shape) + min(2**29, 64 * max(shape) ** 2 + 2 * state * sum(shape))
-    else:
-        least = scratch + (means.COPIES + 1 if method == "expectations" else 3) * state
-        if method == "probabilities" or (method == "sample" and len(template.measured) <= JOINT_QUBITS):
-            least += 16 << len(template.measured)
-        ample = min(least * shape[0], max(SCRATCH, 16 * least))
-    return Footprint(least, max(least, ample), "dense" if widest == template.n_qubits else "factored")
+    least = scratch + 2 * state
+    row = max(state, 24 * widths.count(1)) + 16 * template.n_columns
+    ample = scratch + row * sum(shape) + min(2**29, 64 * max(shape) ** 2 + 2 * state * sum(shape))
+    return Footprint(least, max(least, ample), _method(template, widest))
+
+
+def _method(template: Template, widest: int) -> str:
+    return "pauli" if template.noisy else "dense" if widest == template.n_qubits else "factored"

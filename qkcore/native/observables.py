@@ -151,6 +151,12 @@ def _compiled_strings(planes: np.ndarray, expansion: _Expansion) -> np.ndarray:
 
 
 def _product_mean(states: Array, observable: Observable, device: Device) -> Array:
+    if not any(x or y for _, (_, x, y, _) in observable):
+        levels = {qubit: (i + z, i - z) for qubit, (i, _, _, z) in observable}
+        diagonal = device.xp.ones(1, device.real)
+        for qubit in reversed(range(states.shape[1].bit_length() - 1)):
+            diagonal = device.xp.concatenate([float(level) * diagonal for level in levels.get(qubit, (1, 1))])
+        return (states.real**2 + states.imag**2) @ diagonal
     turned = states
     for qubit, factor in observable:
         (a, b), (c, d) = np.tensordot(factor, list(PAULIS.values()), 1).tolist()

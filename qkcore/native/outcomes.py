@@ -1,14 +1,15 @@
-"""Outcome probabilities and samples of a noiseless template, group by group."""
+"""Outcome probabilities and samples of a template, group by group."""
 
 from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
 
-from qkcore.backend import Counts, Template
+from qkcore.backend import Counts, Template, Workspace
 from qkcore.native.device import Device
 from qkcore.native.factored import group_source
 from qkcore.native.groups import Group, connected_groups
+from qkcore.native.noisy.means import noisy_marginal
 from qkcore.native.threads import spans
 
 SCRATCH = 2**28
@@ -21,6 +22,11 @@ def measured_groups(template: Template) -> list[Group]:
     return [group for group in connected_groups(template) if measured.intersection(group.qubits)]
 
 
+def measured_places(template: Template, group: Group) -> tuple[int, ...]:
+    """The group's own numbers for its measured qubits."""
+    return tuple(i for i, qubit in enumerate(group.qubits) if qubit in template.measured)
+
+
 def _marginals(
     template: Template, angles: np.ndarray, device: Device
 ) -> Iterator[tuple[list[int], np.ndarray]]:
@@ -28,6 +34,10 @@ def _marginals(
     place = {qubit: i for i, qubit in enumerate(template.measured)}
     for group in measured_groups(template):
         places = [place[qubit] for qubit in group.qubits if qubit in place]
+        if group.template.noisy:
+            own, read = angles.take(group.columns, axis=1), measured_places(template, group)
+            yield places, noisy_marginal(group.template, own, read, device, Workspace(SCRATCH))
+            continue
         ignored = tuple(1 + i for i, qubit in enumerate(group.qubits) if qubit not in place)
         out = np.empty((len(angles), 2 ** len(places)))
         source = group_source(group, device)

@@ -1,6 +1,7 @@
 """Contract one network for many rows of angles: a cached tile of rows at a time, on every core."""
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -15,6 +16,7 @@ from qkcore.native.program import Wave
 from qkcore.native.threads import spans, team, thread_count
 
 THREADED_SECONDS = 1e-3
+_TASK_SECONDS = 0.05
 _TILE_BYTES = {"cpu": 2**22, "cuda": 2**31}
 _ENTRIES_A_BLOCK = 2 * 3**MOST_WAVES + 8 * MOST_WAVES
 """For a row's cosines and sines, and their products."""
@@ -66,23 +68,24 @@ class Contraction:
         workspace: Workspace,
         emit: Callable[[slice, Array], None],
     ) -> None:
-        """Emit rows and their tensors, `(rows or 1, *legs)`, from several threads. They are not to be changed."""
+        """Emit rows and their tensors, `(rows or 1, *legs)`, from several threads. They are read-only."""
         code, view, row_bytes = self._code(device), View.of(self.legs, legs), self.row_bytes(device)
         room = max(workspace.memory_bytes // row_bytes, 1)
         wanted = thread_count() if device.on_host and len(angles) * self.seconds > THREADED_SECONDS else 1
         threads = min(wanted, room, len(angles))
-        most = min(room // threads, max(_TILE_BYTES[device.name] // row_bytes, 1), -(-len(angles) // threads))
+        tile = min(room // threads, max(_TILE_BYTES[device.name] // row_bytes, 1))
+        tasks = spans(
+            len(angles), min(max(tile, int(_TASK_SECONDS / self.seconds)), -(-len(angles) // threads))
+        )
 
-        def tile(rows: slice) -> float:
-            emit(rows, view(_execute(code, angles[rows], device)))
-            return (rows.stop - rows.start) / len(angles)
+        def work(task: slice) -> float:
+            for rows in spans(task.stop, tile, task.start):
+                emit(rows, view(_execute(code, angles[rows], device)))
+            return (task.stop - task.start) / len(angles)
 
-        if threads == 1 < wanted:  # One large state at a time, so the cores go to BLAS.
-            for rows in spans(len(angles), most):
-                workspace.advance(tile(rows))
-            return
-        with team(threads) as each_of:
-            for share in each_of(tile, spans(len(angles), most)):
+        # With one large state at a time, the cores go to BLAS.
+        with nullcontext(map) if threads == 1 < wanted else team(threads) as each_of:
+            for share in each_of(work, tasks):
                 workspace.advance(share)
 
     def _code(self, device: Device) -> _Code:
@@ -109,7 +112,8 @@ class Contraction:
 
 
 def _execute(code: _Code, angles: np.ndarray, device: Device) -> Array:
-    weights, stack = _weights(code, angles, device), []
+    weights = _weights(code, angles, device)
+    stack: list[Array] = []
     for step in code.steps:
         if isinstance(step, Product):
             stack[-2:] = [step(*stack[-2:])]

@@ -49,7 +49,7 @@ class Halves:
     def multiply(
         self, out: np.ndarray, held: np.ndarray, streamed: np.ndarray, device: Device, workspace: Workspace
     ) -> None:
-        """Multiply `out[i, j]` by the mean for `held[i]` and `streamed[j]`. Each reads only its own columns."""
+        """Multiply `out[i, j]` by the mean for `held[i]` and `streamed[j]`, which have all columns."""
         shape, legs = (len(held), len(streamed)), self.streamed.legs
         most_held, most_streamed, scratch = self._panels(shape, device, workspace.memory_bytes)
         total = self.seconds(shape, device, workspace.memory_bytes)

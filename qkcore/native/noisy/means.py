@@ -36,7 +36,8 @@ def _passes(template: Template, observables: tuple[Observable, ...]) -> list[_Pa
             b for b in batches if all(f in s or len(s) < 4 for f, s in zip(factors, b[0], strict=True))
         )
         if (batch := next(fitting, None)) is None:
-            batches.append(batch := ([{} for _ in qubits], {}))
+            batches.append(([{} for _ in qubits], {}))
+            batch = batches[-1]
         batch[1][index] = [seen.setdefault(f, len(seen)) for f, seen in zip(factors, batch[0], strict=True)]
     passes = []
     for seen, members in batches:

@@ -56,11 +56,12 @@ def pair_footprint(
     """Takes each row to fill half of the columns, as in the kernels' tests."""
     least = ample = 0
     for job in _jobs(template, observable, template.n_columns // 2, shape[0] <= shape[1]):
+        angles = 8 * len(job.group.columns) * sum(shape)
         whole, cut = job.whole_needs(device)[0], job.halves
-        least = max(least, min(whole, cut.least_bytes(device)) if cut else whole)
+        least = max(least, angles + (min(whole, cut.least_bytes(device)) if cut else whole))
         way, _ = job.choose((min(shape), max(shape)), device, 2**50)
         wanted = min(whole * shape[0] * shape[1], max(SCRATCH, 16 * whole))
-        ample = max(ample, way.ample_bytes((min(shape), max(shape)), device) if way else wanted)
+        ample = max(ample, angles + (way.ample_bytes((min(shape), max(shape)), device) if way else wanted))
     return Footprint(least, max(least, ample), "pauli")
 
 
@@ -73,8 +74,9 @@ def pair_means(
     workspace: Workspace,
 ) -> np.ndarray:
     out, hold_left, split = np.ones((len(left), len(right))), len(left) <= len(right), left.shape[1]
-    into, budget = out if hold_left else out.T, workspace.memory_bytes
-    jobs = _jobs(template, observable, split, hold_left)
+    into, jobs = out if hold_left else out.T, _jobs(template, observable, split, hold_left)
+    columns = max((len(job.group.columns) for job in jobs), default=0)
+    budget = max(workspace.memory_bytes - 8 * columns * sum(out.shape), 0)
     ways = [job.choose((len(into), into.shape[1]), device, budget) for job in jobs]
     total = sum(seconds for _, seconds in ways)
     for job, (cut, seconds) in zip(jobs, ways, strict=True):

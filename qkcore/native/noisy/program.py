@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from math import prod
 
 import numpy as np
@@ -38,7 +39,18 @@ class View:
         return cls((-1, *(leg.size for leg in legs)), (0, *(1 + legs.index(leg) for leg in wanted)))
 
     def __call__(self, tensor: Array) -> Array:
-        return tensor.reshape(self.shape).transpose(self.axes)
+        tensor = tensor.reshape(self.shape)
+        if self._short_runs and isinstance(tensor, np.ndarray) and tensor.flags.c_contiguous:
+            # NumPy moves a short run three times as fast when it is one item.
+            runs = tensor.view(f"V{self.shape[-1] * tensor.itemsize}")
+            return runs.transpose(self.axes).copy().view(tensor.dtype)
+        return tensor.transpose(self.axes)
+
+    @cached_property
+    def _short_runs(self) -> bool:
+        """Whether the last leg stays last, but after another leg than before."""
+        last = len(self.axes) - 1
+        return last > 2 and self.axes[-1] == last and self.axes[-2] != last - 1
 
 
 @dataclass(frozen=True)
@@ -76,14 +88,14 @@ def walk(order: Order) -> Iterator[tuple[int, tuple[int, int] | None]]:
 
 
 def peak_entries(order: Order) -> int:
-    """The most entries alive at once, if every product copies both of its operands."""
+    """The most entries alive at once, if every operand is copied, and the result too."""
     peak = held = 0
     for tensor, parts in walk(order):
         operands = sum(order.sizes[part] for part in parts or ())
         held += order.sizes[tensor]
         peak = max(peak, held + operands)
         held -= operands
-    return peak
+    return max(peak, 2 * held)
 
 
 def assemble(blocks: Sequence[Block], order: Order) -> tuple[list[Load | Product], Legs]:

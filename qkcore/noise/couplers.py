@@ -11,8 +11,8 @@ from qkcore.noise.rule import check_probability
 Coupler = tuple[int, int, float, float]
 """Two qubits, and the depolarizing strengths of a cx and of a swap between them."""
 
-_SWAPS_PER_STEP = 0.5
-"""The two cx of a ZZ rotation share each swap, and a compiler does not swap back."""
+_SWAPS_PER_STEP = 1 / 3
+"""Neighbouring gates share each swap or cancel part of it, and a compiler does not swap back."""
 _MAX_QUBITS = 10_000
 
 

@@ -40,7 +40,7 @@ class NoiseModel:
     over_rotation: float = 0.0
     rules: Sequence[NoiseRule] = ()
     scale: float = 1.0
-    couplers: Sequence[Coupler] = ()
+    couplers: Sequence[Coupler] | None = None
 
     def __post_init__(self) -> None:
         if self.scale != 0:
@@ -49,7 +49,8 @@ class NoiseModel:
             check_probability(name, getattr(self, name), self.scale)
         object.__setattr__(self, "readout", _readout(self.readout, self.scale))
         object.__setattr__(self, "rules", tuple(_from_dict(NoiseRule, rule) for rule in self.rules))
-        object.__setattr__(self, "couplers", check_couplers(self.couplers))
+        if self.couplers is not None:
+            object.__setattr__(self, "couplers", check_couplers(self.couplers))
         for rule in self._all_rules:
             rule.check(self.scale)
 
@@ -73,7 +74,7 @@ class NoiseModel:
 
     @cached_property
     def _routes(self) -> Routes:
-        return Routes(tuple(self.couplers))
+        return Routes(tuple(self.couplers or ()))
 
     @classmethod
     def from_device(
@@ -97,7 +98,7 @@ class NoiseModel:
         near = sorted({i for qubit in (None, *gate.qubits) for i in self._rules_on.get(qubit, ())})
         rules = tuple(self._all_rules[i] for i in near)
         stretch, following = _effect(rules, self.scale, gate.name, gate.qubits)
-        if self.couplers and len(gate.qubits) == 2:
+        if self.couplers is not None and len(gate.qubits) == 2:
             following += _routed(self._routes, self.scale, gate.qubits)
         if stretch and gate.angle is not None:
             gate = Gate(gate.name, gate.qubits, (1 + stretch) * gate.angle)

@@ -37,13 +37,17 @@ class Capabilities:
     """How far its exact values can be from the truth, as in single precision."""
 
 
+def _ignore(share: float) -> None:
+    pass
+
+
 @dataclass(frozen=True)
 class Workspace:
     """What a method that takes all rows at once may use."""
 
     memory_bytes: int
     """The budget for working memory, beyond the arguments and the returned array."""
-    advance: Callable[[float], object] = lambda share: None
+    advance: Callable[[float], object] = _ignore
     """Call it with the share of this call's work that has just been finished."""
 
 

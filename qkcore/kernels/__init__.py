@@ -3,6 +3,7 @@
 from qkcore.execution.plan import Plan
 from qkcore.kernels.base import QuantumKernel
 from qkcore.kernels.fidelity import FidelityKernel
+from qkcore.kernels.kernel import Kernel, Product, Scaled, Sum
 from qkcore.kernels.projected import ProjectedKernel
 from qkcore.kernels.repair import RepairReport, repair_psd
 from qkcore.kernels.result import KernelResult, load_result
@@ -14,11 +15,15 @@ KERNELS: dict[str, type[QuantumKernel]] = {"fidelity": FidelityKernel, "projecte
 __all__ = [
     "KERNELS",
     "FidelityKernel",
+    "Kernel",
     "KernelResult",
     "Plan",
+    "Product",
     "ProjectedKernel",
     "QuantumKernel",
     "RepairReport",
+    "Scaled",
+    "Sum",
     "kernel_from_dict",
     "kernel_to_dict",
     "load_result",

@@ -3,22 +3,20 @@
 import secrets
 import time
 import uuid
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, asdict, dataclass, replace
-from datetime import UTC, datetime, timedelta
-from functools import lru_cache
+from datetime import timedelta
+from functools import cache, lru_cache
 from typing import Any, Self
 
 import numpy as np
 
-import qkcore
 from qkcore.backend import Backend
 from qkcore.circuit import Circuit
 from qkcore.errors import InputError, check_choice, check_count
 from qkcore.execution.accounts import Account
 from qkcore.execution.budget import Budget
-from qkcore.execution.keys import digest
 from qkcore.execution.ledger import Payer
 from qkcore.execution.memory import check_fits, parse_bytes
 from qkcore.execution.plan import Plan
@@ -26,53 +24,25 @@ from qkcore.execution.registry import make_backend
 from qkcore.execution.rows import Request, Rows
 from qkcore.execution.runner import Runner
 from qkcore.execution.settings import Settings, is_device
+from qkcore.execution.spread import Spread
+from qkcore.execution.workers import Workers
 from qkcore.kernels import checks, repair, spending
 from qkcore.kernels.data import as_rows, column_names, stack
+from qkcore.kernels.job import Job, Measured
+from qkcore.kernels.kernel import Kernel
 from qkcore.kernels.mitigation import Mitigation, MitigationLike, Reading, all_requests, measure
+from qkcore.kernels.provenance import job_provenance
 from qkcore.kernels.result import KernelResult
 from qkcore.kernels.settings import describe
 from qkcore.maps import FeatureMap, as_feature_map
 from qkcore.noise import NoiseModel
-from qkcore.params import Parameterized
 from qkcore.storage import PathLike
 
 MAX_SHOTS = 10**12
 
 
-@dataclass(frozen=True)
-class Job:
-    """One call of a kernel: the rows of X and then of Y, and how to run them."""
-
-    rows: Rows
-    n_left: int
-    noise: NoiseModel | None
-    mitigation: Mitigation
-    runner: Runner
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        return self.n_left, len(self.rows) - self.n_left or self.n_left
-
-    @property
-    def noisy(self) -> bool:
-        return bool(self.noise or self.runner.settings.backend.capabilities.own_noise)
-
-
-@dataclass(frozen=True)
-class Measured:
-    """A raw matrix. Its variance is computed only for callers that need it."""
-
-    raw: np.ndarray
-    variance: Callable[[], np.ndarray]
-    low: float | None = None
-    """If set, each value is the plain mean of draws worth `low` or 1."""
-    unit_diagonal: bool = False
-    features: Reading | None = None
-    """What a projected kernel's entries are computed from. `low` then describes these."""
-
-
 @dataclass(eq=False, repr=False)
-class QuantumKernel(Parameterized, ABC):
+class QuantumKernel(Kernel):
     """A kernel between rows that a feature map turns into quantum states."""
 
     feature_map: FeatureMap | Circuit
@@ -98,6 +68,10 @@ class QuantumKernel(Parameterized, ABC):
     memory: int | str = "2GB"
     """The budget for working memory, beyond the returned matrices."""
     progress: bool = True
+    n_jobs: int | None = None
+    """Local processes to spread a simulator over, or -1 for one a core."""
+    cluster: Any = None
+    """A Dask client or a scheduler's address, to spread it over instead."""
     cache: PathLike | bool | None = None
     """A ledger's path, or True for the default one, which devices use unless given another."""
     max_age: float | str | timedelta | None = None
@@ -117,6 +91,11 @@ class QuantumKernel(Parameterized, ABC):
         twin._account_id = self._account_id
         return twin
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A Dask client cannot travel to another process, but its scheduler's address can."""
+        scheduler = getattr(self.cluster, "scheduler", None)
+        return vars(self) | ({"cluster": scheduler.address} if scheduler else {})
+
     @abstractmethod
     def _requests(self, job: Job) -> list[Request]:
         """The experiments that the job needs, for each of its mitigation's folds in turn."""
@@ -133,19 +112,18 @@ class QuantumKernel(Parameterized, ABC):
         return measure(job.runner, self._requests(job), job.mitigation, job.noise)
 
     def __call__(self, X: Any, Y: Any = None) -> np.ndarray:
-        """The matrix of X with itself, repaired, or of X against Y, never repaired."""
         job = self._job(X, Y)
         measured = self._combine(job, self._measure(job))
         return measured.raw if Y is not None else self._finish(job, measured, X)[0]
 
     def evaluate(self, X: Any, Y: Any = None) -> KernelResult:
-        """The same matrix, with what was measured, its standard errors and its provenance."""
         started = time.perf_counter()
         job = self._job(X, Y)
         measured = self._combine(job, self._measure(job))
+        measured = replace(measured, variance=cache(measured.variance))
         matrix, report = (measured.raw, None) if Y is not None else self._finish(job, measured, X)
         stderr = np.sqrt(measured.variance()) if self.shots else np.broadcast_to(0.0, job.shape)
-        provenance = self._provenance(job, measured)
+        provenance = job_provenance(self, self._quantity(job), job, measured)
         provenance["seconds"] = time.perf_counter() - started
         circuits, read = provenance["spent"]["circuits"], measured.features
         features = () if read is None else (read.mean, np.sqrt(read.variance()))
@@ -154,20 +132,19 @@ class QuantumKernel(Parameterized, ABC):
         )
 
     def plan(self, X: Any, Y: Any = None) -> Plan:
-        """The circuits, shots, jobs and memory that `evaluate` would take. Runs nothing."""
         job = self._job(X, Y, planning=True)
         plan = job.runner.plan(all_requests(self._requests(job), job.mitigation, job.noise))
         return replace(plan, memory_bytes=max(plan.memory_bytes, self._matrix_bytes(job, Y)))
 
     def check_budget(self, plan: Plan) -> None:
-        """Refuse now a plan of several steps that the budget would stop midway."""
         self._account(make_backend(self.backend, self.backend_options)).check(plan)
 
     def fitted(self, X: Any, y: Any = None) -> Self:
-        """A clone with its seed fixed and its feature map fitted to the training rows."""
         kernel = self.__sklearn_clone__()
         if self.shots and self.seed is None:
-            kernel.seed = self._seed(self._account(make_backend(self.backend, self.backend_options)))
+            # Clones get one seed, so that the folds and candidates of a search see the same entries.
+            account = self._account(make_backend(self.backend, self.backend_options))
+            kernel.seed = self._seed(account, int(self._account_id[:8], 16))
         if (mitigation := Mitigation.of(self.mitigation)).needs_reference:
             kernel.mitigation = asdict(mitigation) | {"reference": as_rows(X).tolist()}
         if isinstance(kernel.feature_map, FeatureMap):
@@ -175,10 +152,11 @@ class QuantumKernel(Parameterized, ABC):
         return kernel
 
     def rehearsal(self) -> Self:
-        """A clone on the native engine with the same shots, noise and repair. It costs nothing."""
         options = self.backend_options if self.backend == "native" else None
         local = {"backend": "native", "backend_options": options, "sampling": "core", "route": "auto"}
-        return self.__sklearn_clone__().set_params(**local, **dict.fromkeys(spending.OPTIONS))
+        return self.__sklearn_clone__().set_params(
+            **local, **dict.fromkeys((*spending.OPTIONS, "n_jobs", "cluster"))
+        )
 
     def circuit(self, n_features: int) -> Circuit:
         """The feature map's circuit for rows of that width, with `parameters` put in."""
@@ -191,10 +169,10 @@ class QuantumKernel(Parameterized, ABC):
             )
         return _bound(circuit, tuple(values)) if len(values) else circuit
 
-    def _seed(self, account: Account) -> int:
+    def _seed(self, account: Account, drawn: int) -> int:
         if self.seed is not None:
             return check_count("seed", self.seed, 0)
-        return account.ledger.seed if account.ledger and account.keeps_outcomes else secrets.randbits(32)
+        return account.ledger.seed if account.ledger and account.keeps_outcomes else drawn
 
     def _account(self, backend: Backend) -> Account:
         name = self.backend if isinstance(self.backend, str) else type(self.backend).__name__
@@ -212,12 +190,14 @@ class QuantumKernel(Parameterized, ABC):
         noise = None if self.noise is None else NoiseModel.from_dict(self.noise)
         backend = make_backend(self.backend, self.backend_options)
         account = self._account(backend)
+        if workers := Workers.of(self.n_jobs, self.cluster):
+            backend = Spread(backend, (self.backend, self.backend_options), workers)
         settings = Settings(
             backend=backend,
             name=account.payer.backend,
             shots=None if self.shots is None else check_count("shots", self.shots, 1, MAX_SHOTS),
             sampling=self.sampling,
-            seed=self._seed(account),
+            seed=self._seed(account, secrets.randbits(32)),
             replicate=check_count("replicate", self.replicate, 0),
             route=self.route,
             memory_bytes=parse_bytes(self.memory),
@@ -253,37 +233,7 @@ class QuantumKernel(Parameterized, ABC):
             noise = repair.ShotNoise(measured.variance(), self.shots, *known)
         return repair.repair(measured.raw, str(self.psd), noise)
 
-    def _provenance(self, job: Job, measured: Measured) -> dict[str, Any]:
-        runner, settings = job.runner, job.runner.settings
-        assert runner.ran
-        times = [moment for estimate in runner.estimates for moment in estimate.times] or [time.time()]
-        return {
-            "qkcore": qkcore.__version__,
-            "measured": [
-                datetime.fromtimestamp(t, UTC).isoformat("T", "seconds") for t in (min(times), max(times))
-            ],
-            "kernel": describe(self),
-            "backend": settings.name,
-            "backend_details": settings.backend.describe(),
-            "backend_noise": settings.backend.capabilities.own_noise,
-            "route": runner.ran.route,
-            "spent": {name: getattr(runner.ran, name) for name in ("circuits", "shots", "jobs", "cost")},
-            "n_qubits": job.rows.circuit.n_qubits,
-            "circuit_key": _circuit_key(job.rows.circuit),
-            "quantity": self._quantity(job),
-            "tolerance": settings.backend.capabilities.tolerance,
-            "sampling": {"low": measured.low, "unit_diagonal": measured.unit_diagonal},
-            "shots": settings.shots,
-            "seed": settings.seed if settings.shots else self.seed,
-            "sample_keys": sorted({key for estimate in runner.estimates for key in estimate.samples}),
-        }
-
 
 @lru_cache(maxsize=32)
 def _bound(circuit: Circuit, parameters: tuple[float, ...]) -> Circuit:
     return circuit.substitute(t=parameters)
-
-
-@lru_cache(maxsize=32)
-def _circuit_key(circuit: Circuit) -> str:
-    return digest(circuit.to_dict())

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 from qkcore.errors import check_choice
 from qkcore.execution.rows import Grid, Request, Singles
-from qkcore.kernels.base import Job, Measured, QuantumKernel
+from qkcore.kernels.base import QuantumKernel
 from qkcore.kernels.circuits import inversion_test, swap_test
+from qkcore.kernels.job import Job, Measured
 from qkcore.kernels.mitigation import Reading
 from qkcore.kernels.mitigation.depolarizing import Depolarizing
 

@@ -10,8 +10,9 @@ from qkcore.errors import UnsupportedError
 from qkcore.execution.experiment import Experiment
 from qkcore.execution.keys import digest
 from qkcore.execution.rows import Grid, Request, Singles
-from qkcore.kernels.base import Job, Measured, QuantumKernel
+from qkcore.kernels.base import QuantumKernel
 from qkcore.kernels.circuits import pauli_measurements
+from qkcore.kernels.job import Job, Measured
 from qkcore.kernels.mitigation import Mitigation, Reading
 from qkcore.kernels.observables import pauli_strings
 from qkcore.kernels.outer import Outer

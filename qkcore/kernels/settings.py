@@ -34,7 +34,9 @@ def to_data(value: Any, opaque: Callable[[Any], Any]) -> Any:
     classes = _map_classes() if isinstance(value, FeatureMap) else _kernel_classes()
     for tag, kind in classes.items():
         if type(value) is kind:
-            return {_TAG: tag, **to_data(value.get_params(deep=False), opaque)}
+            settings = value.get_params(deep=False)
+            settings.pop("cluster", None)  # A file must not send its reader's rows anywhere.
+            return {_TAG: tag, **to_data(settings, opaque)}
     return opaque(value)
 
 
@@ -46,7 +48,7 @@ def from_data(data: Any) -> Any:
     tag, settings = data.get(_TAG), {key: item for key, item in data.items() if key != _TAG}
     if tag == "circuit":
         return Circuit.from_dict(settings)
-    settings = {key: from_data(item) for key, item in settings.items()}
+    settings = {key: from_data(item) for key, item in settings.items() if not (tag and key == "cluster")}
     if tag is None:
         return settings
     classes = {"noise": NoiseModel, **_map_classes(), **_kernel_classes()}
@@ -62,9 +64,10 @@ def _map_classes() -> dict[str, Any]:
 
 
 def _kernel_classes() -> dict[str, Any]:
-    from qkcore.kernels import KERNELS  # They describe themselves through this module.
+    from qkcore.kernels import KERNELS, Product, Scaled, Sum  # They describe themselves through this module.
 
-    return {f"kernel.{name}": kind for name, kind in KERNELS.items()}
+    kinds = {**KERNELS, "sum": Sum, "product": Product, "scaled": Scaled}
+    return {f"kernel.{name}": kind for name, kind in kinds.items()}
 
 
 def describe(kernel: Any) -> dict[str, Any]:

@@ -1,10 +1,16 @@
-"""Amazon Braket for qkcore: the backend `braket.local` and the converter "braket"."""
+"""Amazon Braket for qkcore: the backends `braket.local` and `braket.aws`, a converter, and calibrations."""
 
 import sys
+from typing import Any
 
 from qkcore.backend import BackendSpec, ConverterSpec, hookimpl
+from qkcore.discovery import load
+from qkcore_braket.names import arn_of
 
 _INSTALL = 'pip install ".[braket]" in a clone of qkcore'
+_AWS = BackendSpec(
+    "braket.aws", "qkcore_braket.aws:AwsBackend", "Amazon Braket's gate-model devices", ("braket",), _INSTALL
+)
 
 
 def _is_circuit(native: object) -> bool:
@@ -14,9 +20,18 @@ def _is_circuit(native: object) -> bool:
 @hookimpl
 def qkcore_backends() -> list[BackendSpec]:
     summary = "Amazon Braket's local simulators"
-    return [BackendSpec("braket.local", "qkcore_braket.local:LocalBackend", summary, ("braket",), _INSTALL)]
+    local = BackendSpec("braket.local", "qkcore_braket.local:LocalBackend", summary, ("braket",), _INSTALL)
+    return [local, _AWS]
 
 
 @hookimpl
 def qkcore_converters() -> list[ConverterSpec]:
     return [ConverterSpec("braket", "qkcore_braket.convert", _is_circuit, ("braket",), _INSTALL)]
+
+
+@hookimpl
+def qkcore_calibration(device: object) -> Any:
+    is_device = "braket.aws" in sys.modules and isinstance(device, sys.modules["braket.aws"].AwsDevice)
+    if not is_device and not (isinstance(device, str) and arn_of(device)):
+        return None
+    return load(_AWS, "qkcore_braket.calibration:calibration_of")(device)

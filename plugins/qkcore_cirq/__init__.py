@@ -1,8 +1,12 @@
-"""Cirq for qkcore: the backend `cirq` and the converter "cirq"."""
+"""Cirq for qkcore: the backend `cirq`, the converter "cirq", and Google's calibrations."""
 
 import sys
+from typing import Any
 
 from qkcore.backend import BackendSpec, ConverterSpec, hookimpl
+from qkcore.discovery import load
+
+GOOGLE_DEVICES = ("rainbow", "weber", "willow_pink")
 
 _INSTALL = 'pip install ".[cirq]" in a clone of qkcore'
 
@@ -13,10 +17,19 @@ def _is_circuit(native: object) -> bool:
 
 @hookimpl
 def qkcore_backends() -> list[BackendSpec]:
-    summary = "Cirq's simulators and qsim"
-    return [BackendSpec("cirq", "qkcore_cirq.backend:CirqBackend", summary, ("cirq",), _INSTALL)]
+    summary = "Cirq's simulators and samplers, qsim, Google's virtual machine and IonQ"
+    return [BackendSpec("cirq", "qkcore_cirq.devices:make_backend", summary, ("cirq",), _INSTALL)]
 
 
 @hookimpl
 def qkcore_converters() -> list[ConverterSpec]:
     return [ConverterSpec("cirq", "qkcore_cirq.convert", _is_circuit, ("cirq",), _INSTALL)]
+
+
+@hookimpl
+def qkcore_calibration(device: object) -> Any:
+    named = isinstance(device, str) and device in GOOGLE_DEVICES
+    if not named and not type(device).__module__.startswith("cirq_google."):
+        return None
+    spec = BackendSpec("cirq", "qkcore_cirq.google:calibration_of", "", ("cirq_google",), _INSTALL)
+    return load(spec, str(spec.factory))(device)

@@ -5,6 +5,7 @@ import click
 import qkcore
 from qkcore.cli.backends import backends
 from qkcore.cli.check_backend import check_backend
+from qkcore.cli.compare import compare
 from qkcore.cli.console import PlainGroup
 from qkcore.cli.jobs import jobs
 from qkcore.cli.plan import plan
@@ -14,6 +15,7 @@ from qkcore.cli.run import run
 COMMANDS = [
     backends,
     check_backend,
+    compare,
     jobs,
     plan,
     predict,

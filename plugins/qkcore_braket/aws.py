@@ -45,7 +45,8 @@ class AwsBackend(Backend):
         actions = getattr(described.properties, "action", {})
         if _PROGRAM not in actions:
             raise UnsupportedError(
-                f"{described.name} does not run gate circuits. Choose a gate-model device."
+                f"{described.name} lists no gate circuits. Choose a gate-model device, or "
+                "upgrade amazon-braket-schemas."
             )
         self.arn, self._name, self._qpu = described.arn, described.name, described.type == "QPU"
         self._dialect = _dialect(described) if self._qpu and verbatim else None

@@ -51,7 +51,9 @@ def _calibration(name: str, noise: GoogleNoiseProperties) -> Calibration:
     """Google gives Pauli errors, which are (d + 1) / d times the average infidelity."""
     entangler = _entangler(noise)
     kind, count = type(ENTANGLERS[entangler]), 1 if entangler == "cz" else 2
-    errors = {(op.gate_type, *op.qubits): error for op, error in noise.gate_pauli_errors.items()}
+    errors: dict[Any, float] = {
+        (op.gate_type, *op.qubits): error for op, error in noise.gate_pauli_errors.items()
+    }
     qubits = {
         qubit_name(q): QubitCalibration(
             error=errors[cirq.PhasedXZGate, q] * 2 / 3,

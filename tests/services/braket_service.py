@@ -83,6 +83,13 @@ def devices():
         "fidelity": {"1Q": {"mean": 0.9998}, "2Q": {"mean": 0.994}, "spam": {"mean": 0.995}},
         "timing": {"T1": 100, "T2": 1, "1Q": 1e-4, "2Q": 9e-4},
     }
+    figure = {"value": 99, "uncertainty": 0}
+    aqt = dict.fromkeys(("mean_two_qubit_gate_fidelity", "t2_coherence_time_s", "t1_s"), figure)
+    aqt |= {
+        f"{step}_micros": 1
+        for step in ("readout_time", "single_qubit_gate_duration", "two_qubit_gate_duration")
+    }
+    aqt |= {"single_qubit_gate_fidelity": {"0": figure}, "spam_fidelity_lower_bound": 99, "updated_at": 0}
     trap = {
         "oneQubitProperties": {"1": {"oneQubitFidelity": [{"fidelity": 0.999, "unit": "fraction"}]}},
         "readoutFidelity": [{"fidelity": 0.99, "unit": "fraction"}],
@@ -99,7 +106,7 @@ def devices():
         "Forte-1": _device("ionq.ionq", _paradigm(["GPI", "GPI2", "ZZ"], 8), 0, provider=ionq),
         "Aria-1": _device("ionq.ionq", _paradigm(["GPI", "GPI2", "MS"], 8), 0, provider=ionq),
         "Ibex-Q1": _device(
-            "aqt.aqt", _paradigm(["prx", "xx", "rz"], 8), provider={"properties": {}}, standardized=trap
+            "aqt.aqt", _paradigm(["prx", "xx", "rz"], 8), provider={"properties": aqt}, standardized=trap
         ),
     }
 

@@ -74,7 +74,7 @@ class Chip:
         if not starts or len(starts[0]) < n:
             raise TooLargeError(f"{self.name} offers no {n} connected qubits. Use fewer features.")
         routes = [self._route(ops, start) for start in starts]
-        ends, routed = min(routes, key=lambda route: self._error(*route, template.measured))
+        ends, routed = min(routes, key=lambda route: self._error(route[0], route[1], template.measured))
         relabel = {site: qubit for qubit, site in enumerate(ends)}
         moved = (replace(op, qubits=tuple(relabel[site] for site in op.qubits)) for op in routed)
         return Placed(tuple(self.names[site] for site in ends), tuple(moved))
@@ -95,7 +95,7 @@ class Chip:
             grown = []
             for cost, sites in beam:
                 taken = list(sites)
-                free = coupled[taken].any(axis=0) if taken else np.ones(len(coupled), bool)
+                free: Any = coupled[taken].any(axis=0) if taken else np.ones(len(coupled), bool)
                 free[taken] = False
                 totals = cost + alone + weights[qubit, order] @ costs[taken]
                 grown += [(totals[site], (*sites, site)) for site in np.flatnonzero(free).tolist()]

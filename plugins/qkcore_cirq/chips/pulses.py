@@ -38,7 +38,7 @@ def pulses(steps: Sequence[Run | Op], n_qubits: int, angles: np.ndarray, quarter
         return np.round((offset - frames[qubit]) % (2 * np.pi), 12) % round(2 * np.pi, 12)
 
     def tilt(qubit: int, angle: Angle) -> None:
-        if quarters and (np.ndim(angle) or abs(angle - _QUARTER) > 1e-9):
+        if quarters and (np.ndim(angle) or not np.isclose(angle, _QUARTER, rtol=0)):
             found.append(Pulse((qubit,), _QUARTER, (axis(qubit, -_QUARTER),)))
             frames[qubit] = frames[qubit] + angle
             found.append(Pulse((qubit,), _QUARTER, (axis(qubit, _QUARTER),)))

@@ -5,6 +5,7 @@ import sys
 import numpy as np
 import pytest
 import qkcore_braket
+from braket.circuits import Circuit
 from braket.devices import Devices, LocalSimulator
 from braket.ir.openqasm import Program
 from qkcore_braket import names
@@ -67,7 +68,7 @@ def test_brakets_own_emulator_and_parser_accept_the_program(service):
     backend.submit(Template(3, ops, 1, (0, 1, 2)), np.array([[np.pi]]), 10, "token")
     ((arn, task),) = service.jobs.items()
     program = Program.parse_raw(task["action"])
-    device("garnet").emulator().validate(program)
+    device("garnet").emulator().validate(Circuit.from_ir(program))
     assert backend.fetch(arn) == [{"011": 10}]
     assert [sorted(bits) for bits in LocalSimulator().run(program, shots=10).result().measurement_counts] == [
         ["0", "1", "1"]

@@ -15,7 +15,20 @@ from .errors import QkcoreError as QkcoreError
 from .errors import QkcoreWarning as QkcoreWarning
 from .errors import TooLargeError as TooLargeError
 from .errors import UnsupportedError as UnsupportedError
+from .estimators import QGPC as QGPC
+from .estimators import QGPR as QGPR
 from .estimators import QSVC as QSVC
+from .estimators import QSVR as QSVR
+from .estimators import KernelMatrix as KernelMatrix
+from .estimators import Nystroem as Nystroem
+from .estimators import NystroemClassifier as NystroemClassifier
+from .estimators import NystroemRegressor as NystroemRegressor
+from .estimators import ProjectedClassifier as ProjectedClassifier
+from .estimators import ProjectedFeatures as ProjectedFeatures
+from .estimators import ProjectedRegressor as ProjectedRegressor
+from .estimators import QKernelPCA as QKernelPCA
+from .estimators import QKernelRidge as QKernelRidge
+from .estimators import QOneClassSVM as QOneClassSVM
 from .estimators import load_estimator as load_estimator
 from .interop import from_native as from_native
 from .interop import to_native as to_native
@@ -28,5 +41,6 @@ from .kernels import repair_psd as repair_psd
 from .noise import NoiseModel as NoiseModel
 from .noise import NoiseRule as NoiseRule
 from .reconciliation import reconcile as reconcile
+from .training import train_kernel as train_kernel
 
 __version__: str

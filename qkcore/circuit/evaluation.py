@@ -53,7 +53,7 @@ def evaluate(exprs: Sequence[Expr], X: np.ndarray, parameters: Sequence[float] =
     if not np.isfinite(angles).all():
         row, index = np.argwhere(~np.isfinite(angles))[0]
         raise InputError(
-            f"The angle {exprs[index]} evaluates to {angles[row, index]} on row {row}. "
+            f"The angle {exprs[index]!s:.120} evaluates to {angles[row, index]} on row {row}. "
             "Scale the data into the range where that expression is defined."
         )
     return angles

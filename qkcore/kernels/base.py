@@ -160,14 +160,24 @@ class QuantumKernel(Kernel):
 
     def circuit(self, n_features: int) -> Circuit:
         """The feature map's circuit for rows of that width, with `parameters` put in."""
-        circuit = as_feature_map(self.feature_map).circuit(n_features)
-        values = () if self.parameters is None else np.ravel(self.parameters)
-        if len(values) != circuit.n_parameters:
+        circuit, values = (
+            as_feature_map(self.feature_map).circuit(n_features),
+            self.parameter_values(n_features),
+        )
+        return _bound(circuit, values) if values else circuit
+
+    def parameter_values(self, n_features: int) -> tuple[float, ...]:
+        """`parameters`, or else the map's starting values."""
+        feature_map = as_feature_map(self.feature_map)
+        count = feature_map.circuit(n_features).n_parameters
+        given = feature_map.initial_parameters(count) if self.parameters is None else self.parameters
+        values = () if given is None else tuple(np.ravel(given).tolist())
+        if len(values) != count:
             raise InputError(
-                f"The feature map has {circuit.n_parameters} trainable parameters, but the kernel was given "
-                f"{len(values)}. Pass one number for each as parameters=[...]."
+                f"The feature map has {count} trainable parameters, but the kernel was given {len(values)}. "
+                "Pass one number for each as parameters=[...]."
             )
-        return _bound(circuit, tuple(values)) if len(values) else circuit
+        return values
 
     def _seed(self, account: Account, drawn: int) -> int:
         if self.seed is not None:

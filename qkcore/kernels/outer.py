@@ -62,6 +62,20 @@ class Outer:
             np.maximum(squared, -0.25 / self.gamma if self.kind == "rbf" else 0, out=squared)
         )
 
+    def pullback(self, A: np.ndarray, slope: np.ndarray) -> np.ndarray:
+        """∂L/∂A from the symmetric ∂L/∂K, for K = self(A, A) and a linear, RBF or Matérn kernel."""
+        if self.kind == "linear":
+            return 2 * slope @ A
+        squared = self._squared(A, A)
+        if self.kind == "rbf":
+            weights = -self.gamma * self._profile(squared) * slope
+        else:
+            step = 1e-5 * squared
+            weights = (
+                (self._profile(squared + step) - self._profile(squared - step)) / (2 * step + 1e-300) * slope
+            )
+        return 4 * (weights.sum(axis=1)[:, None] * A - weights @ A)
+
     def _squared(self, A: np.ndarray, B: np.ndarray) -> np.ndarray:
         if self.kind == "rbf":
             return squared_distances(A, B)

@@ -48,7 +48,7 @@ class ProjectedKernel(QuantumKernel):
             self.observables, n_qubits, self.n_observables, self.max_weight, self.observable_seed
         )
 
-    def _outer(self) -> Outer:
+    def outer_kernel(self) -> Outer:
         return Outer(self.outer, self.gamma, self.nu, self.outer_options or {})
 
     def _measurements(self, job: Job, fold: int) -> tuple[tuple[Experiment, ...], list[int]]:
@@ -64,7 +64,7 @@ class ProjectedKernel(QuantumKernel):
         )
 
     def _requests(self, job: Job) -> list[Request]:
-        self._outer()
+        self.outer_kernel()
         if method := Mitigation.of(self.mitigation).depolarizing:
             raise UnsupportedError(
                 f"The mitigation {method!r} needs a fidelity kernel's diagonal. Use 'readout' or 'zne' here."
@@ -73,7 +73,7 @@ class ProjectedKernel(QuantumKernel):
         return [Request(e, layout) for fold in job.mitigation.folds for e in self._measurements(job, fold)[0]]
 
     def _combine(self, job: Job, readings: list[Reading]) -> Measured:
-        outer, grid = self._outer(), Grid(job.rows, job.n_left, True)
+        outer, grid = self.outer_kernel(), Grid(job.rows, job.n_left, True)
         features = self._features(job, readings)
         A = features.mean[grid.left]
         B = A if grid.symmetric else features.mean[grid.right]

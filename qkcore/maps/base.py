@@ -35,6 +35,10 @@ class FeatureMap(Parameterized, ABC):
         """A map whose settings hold whatever it learns from training rows. Most learn nothing."""
         return self
 
+    def initial_parameters(self, count: int) -> np.ndarray | None:
+        """Values for the circuit's `count` trainable parameters, if the map has defaults."""
+        return None
+
 
 @dataclass(frozen=True)
 class _Settings:

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.stats import chi2
 
 from qkcore.kernels import KernelResult
+from qkcore.kernels.targets import centred
 from qkcore.reconciliation.scores import Sample, counted, scores
 
 _WORST = 5
@@ -23,7 +24,7 @@ class Figures:
 
     @classmethod
     def of(cls, matrix: np.ndarray, reference: np.ndarray) -> Self:
-        a, b = (m - m.mean(axis=0) - m.mean(axis=1, keepdims=True) + m.mean() for m in (matrix, reference))
+        a, b = centred(matrix), centred(reference)
         sizes, gap = np.linalg.norm(a) * np.linalg.norm(b), matrix - reference
         return cls(
             float(gap.mean()), float(np.sqrt(np.mean(gap**2))), float(np.vdot(a, b) / sizes) if sizes else 1.0

@@ -54,3 +54,12 @@ def test_an_imported_circuit_runs_on_the_other_sdks(sdk, rng):
 @pytest.mark.parametrize("backend", BACKENDS.values())
 def test_every_backend_conforms(backend):
     assert "channel kraus 2q" in qk.testing.check_backend(backend)
+
+
+@pytest.mark.parametrize("name", sorted(set(qk.maps.BUILT_IN) - {"custom"}))
+def test_every_map_runs_on_every_backend(name, rng):
+    X = rng.uniform(-1, 1, (3, 4))
+    kernel = qk.FidelityKernel(qk.maps.BUILT_IN[name]()).fitted(X)
+    expected = kernel(X)
+    for backend in BACKENDS.values():
+        np.testing.assert_allclose(kernel.set_params(backend=backend)(X), expected, atol=1e-10, rtol=0)

@@ -59,7 +59,7 @@ def _aer(experiment: Experiment, first: np.ndarray, second: np.ndarray) -> Timin
     """The chances of the bits that are read, `(rows, 2, 2, …)`, by the way that wins on a few rows."""
     program = experiment.program(None)
     angles = np.hstack([evaluate(program.first, first), evaluate(program.second, second)])
-    trial = angles[: max(len(angles) // 10, 2)]
+    trial = angles[: max(len(angles) // 25, 2)]
     timing = once(
         partial(min(_aer_calls(experiment), key=lambda call: once(partial(call, trial)).seconds), angles)
     )
@@ -93,12 +93,12 @@ def noisy_inversion() -> Iterator[Row]:
 
 @benchmark
 def noisy_full() -> Iterator[Row]:
-    yield _fidelity("inversion", 8, 200, pairs=60, target=2, entanglement="full")
+    yield _fidelity("inversion", 8, 200, pairs=20, target=2, entanglement="full")
 
 
 @benchmark
 def noisy_swap() -> Iterator[Row]:
-    yield _fidelity("swap", 4, 200, pairs=40, target=2)
+    yield _fidelity("swap", 4, 200, pairs=20, target=2)
 
 
 @benchmark

@@ -1,6 +1,7 @@
 from . import backend as backend
 from . import kernels as kernels
 from . import maps as maps
+from . import reports as reports
 from . import testing as testing
 from .backend import Backend as Backend
 from .backend import hookimpl as hookimpl
@@ -8,6 +9,7 @@ from .circuit import Circuit as Circuit
 from .circuit import Gate as Gate
 from .circuit import t as t
 from .circuit import x as x
+from .config.compare import load_comparison as load_comparison
 from .errors import BackendError as BackendError
 from .errors import BudgetError as BudgetError
 from .errors import InputError as InputError
@@ -41,6 +43,7 @@ from .kernels import repair_psd as repair_psd
 from .noise import NoiseModel as NoiseModel
 from .noise import NoiseRule as NoiseRule
 from .reconciliation import reconcile as reconcile
+from .studies.compare import run_comparison as run_comparison
 from .training import train_kernel as train_kernel
 
 __version__: str

@@ -97,7 +97,7 @@ def _levels(entries: list[Any], base: NoiseModel | None) -> dict[str, NoiseLevel
             if scale and base is None:
                 raise InputError(
                     f"The noise level {scale:g} in [compare] is a multiple of [noise], which is missing. Add "
-                    f"that table, or list whole models, as in noise = [0, {{depolarizing_2q = 0.01}}]."
+                    "that table, or list whole models, as in noise = [0, {depolarizing_2q = 0.01}]."
                 )
             label, model = f"×{scale:g}" if scale else NONE, (base or NoiseModel()).scaled(scale)
         if label in levels:

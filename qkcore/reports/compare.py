@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from textwrap import fill
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -56,11 +57,13 @@ def plot_backends(result: ComparisonResult) -> Figure:
 
 def plot_against_noise(result: ComparisonResult) -> Figure:
     """At each backend's most shots. Backends with noise of their own have no place on this axis."""
-    levels, worst = result.study.noise, harshest(result.recovery)
-    scales = [level.scale for level in levels.values()]
-    places = dict(zip(levels, range(len(levels)) if None in scales else scales, strict=True))
+    worst = harshest(result.recovery)
+    levels = sorted(result.study.noise, key=lambda label: result.study.noise[label].scale or 0)
+    if any(level.scale is None for level in result.study.noise.values()):
+        levels = list(result.study.noise)
+    places = {label: place for place, label in enumerate(levels)}
     worst = worst[~worst["backend"].isin(result.own_noise)]
-    return _curves(result, worst, "shots", "noise", places, "Noise", str)
+    return _curves(result, worst, "shots", "noise", places, "Noise level", lambda label: fill(label, 14))
 
 
 def plot_against_shots(result: ComparisonResult) -> Figure:
@@ -69,8 +72,7 @@ def plot_against_shots(result: ComparisonResult) -> Figure:
     places: dict[Any, Any] = {count: np.log10(count) for count in counts}
     if None in result.study.shots:
         places[None] = max(places.values(), default=0) + 1
-    name = lambda shots: shots_label(shots).removesuffix(" shots")  # noqa: E731
-    return _curves(result, harshest(result.recovery), "noise", "shots", places, "Shots", name)
+    return _curves(result, harshest(result.recovery), "noise", "shots", places, "Shots", shots_label)
 
 
 def _curves(
@@ -84,16 +86,16 @@ def _curves(
 ) -> Figure:
     kernels, looks = list(result.references), {}
     span = np.ptp(list(places.values())) or 1
-    with canvas(2, len(kernels), max(7, 5 * min(len(kernels), 2)), 6.2, sharex=True, sharey="row") as (
-        figure,
-        axes,
-    ):
+    alone = len(kernels) == 1  # Its two plots then stand side by side.
+    size = (1, 2, 10, 4.2) if alone else (2, len(kernels), max(10, 3.3 * len(kernels)), 6.2)
+    with canvas(*size, sharex=True, sharey=not alone and "row") as (figure, axes):
+        axes = axes.T if alone else axes
         for kernel, pair in zip(kernels, axes.T, strict=True):
             series = list(_series(result, settings[settings["kernel"] == kernel], held))
             for index, (name, style, frame) in enumerate(series):
                 rows = sorted(records(frame), key=lambda row: places[row[varied]])
                 # Series that agree would hide each other, so they stand a little apart.
-                x = np.array([places[row[varied]] for row in rows]) + span * 0.06 * (
+                x = np.array([places[row[varied]] for row in rows]) + span * 0.045 * (
                     (index + 0.5) / len(series) - 0.5
                 )
                 for ax, metric in zip(pair, _METRICS, strict=True):
@@ -104,7 +106,8 @@ def _curves(
             pair[0].set_title(kernel, loc="left", fontweight="bold")
             pair[1].axhline(result.references[kernel].accuracy, **_EXACT)
             pair[1].set_xticks(list(places.values()), map(tick, places))
-            pair[1].set_xlabel(label)
+            for ax in pair if alone else pair[1:]:
+                ax.set_xlabel(label)
         for ax, name in zip(axes[:, 0], ("RMSE against exact", "Test accuracy"), strict=True):
             ax.set_ylabel(name)
         if varied == "shots" and axes[0, 0].dataLim.y0 > ROUNDING:

@@ -68,7 +68,7 @@ def _comparison_sections(result: ComparisonResult) -> Iterator[Section]:
                 {
                     "Kernel": found.kernel,
                     "Added noise": found.noise,
-                    "Shots": shots_label(found.shots).removesuffix(" shots"),
+                    "Shots": shots_label(found.shots),
                     "Mitigation": found.mitigation,
                     "Backends": len(found.backends),
                     "Verdict": "agree" if found.agree else "differ",

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
+from qkcore.errors import BudgetError, InputError, TooLargeError
 from qkcore.estimators import KernelEstimator
 from qkcore.kernels import KernelResult, QuantumKernel
 from qkcore.kernels.repair import ShotNoise, repair
@@ -43,38 +44,51 @@ class Measurement:
         settings = "compare", self.shots, self.repeats, self.repairs, self.backend_details
         return None if self.local else content_key(estimator, arrays, *settings)
 
-    def replicates(self, shots: int | None) -> Iterator[QuantumKernel]:
+    def replicates(self, kernel: QuantumKernel, shots: int | None) -> Iterator[QuantumKernel]:
         """Exact values are the same every time, so they are not repeated."""
-        return self._replicates(self.kernel, shots)
+        for repeat in range(self.repeats if shots else 1):
+            yield clone(kernel).set_params(shots=shots, replicate=kernel.replicate + repeat)
 
     def run(self) -> Outcome:
-        kernel, reference = self.kernel, self.reference
+        kernel = self.kernel
         if not self.local and isinstance(kernel.backend, str):
             backend = remembering(kernel.backend, kernel.backend_options)
             kernel = clone(kernel).set_params(backend=backend, backend_options=None)
-        model = clone(reference.estimator)
-        rows, provenance, arrays = [], {}, {}
+        rows, provenance, refused, arrays = [], {}, {}, {}
         for shots in self.shots:
-            results = {}
-            for repeat, replicate in enumerate(self._replicates(kernel, shots)):
-                started = time.perf_counter()
-                results[str(repeat)] = result = replicate.evaluate(reference.X_train)
-                test = replicate.evaluate(reference.X_test, reference.X_train)
-                seconds, circuits = time.perf_counter() - started, result.circuits_run + test.circuits_run
-                for method in usable_repairs(self.repairs, shots):
-                    matrix = _repaired(result, method, noisy=kernel.noise is not None)
-                    arrays.setdefault(f"{shots}.matrix.{method}", matrix)
-                    row = {"shots": shots, "repair": method, "repeat": repeat}
-                    scores = self._score(model, matrix, result.raw, test.raw)
-                    rows.append(row | scores | {"circuits": circuits, "seconds": seconds})
-            pooled = pool(results)
+            try:
+                pooled, lines, matrices = self._measure(kernel, shots)
+            except (BudgetError, TooLargeError):
+                raise
+            except InputError as error:  # A mitigation can find no signal in few shots, and some in many.
+                refused[str(shots)] = str(error)
+                continue
+            rows += lines
             provenance[str(shots)] = {k: v for k, v in pooled.provenance.items() if k != "sources"}
             arrays |= {f"{shots}.{name}": a for name in _POOLED if (a := getattr(pooled, name)) is not None}
-        return Outcome({"rows": rows, "provenance": provenance}, arrays)
+            arrays |= {f"{shots}.matrix.{method}": matrix for method, matrix in matrices.items()}
+        return Outcome({"rows": rows, "provenance": provenance, "refused": refused}, arrays)
 
-    def _replicates(self, kernel: QuantumKernel, shots: int | None) -> Iterator[QuantumKernel]:
-        for repeat in range(self.repeats if shots else 1):
-            yield clone(kernel).set_params(shots=shots, replicate=kernel.replicate + repeat)
+    def _measure(
+        self, kernel: QuantumKernel, shots: int | None
+    ) -> tuple[KernelResult, list[dict[str, Any]], dict[str, np.ndarray]]:
+        """The pooled repeats, the scores of each under each repair, and the first one's matrices."""
+        reference, model = self.reference, clone(self.reference.estimator)
+        results, rows, matrices = {}, [], dict[str, np.ndarray]()
+        for repeat, replicate in enumerate(self.replicates(kernel, shots)):
+            started = time.perf_counter()
+            results[str(repeat)] = result = replicate.evaluate(reference.X_train)
+            test = replicate.evaluate(reference.X_test, reference.X_train)
+            cost = {
+                "circuits": result.circuits_run + test.circuits_run,
+                "seconds": time.perf_counter() - started,
+            }
+            for method in usable_repairs(self.repairs, shots):
+                matrix = _repaired(result, method, noisy=kernel.noise is not None)
+                matrices.setdefault(method, matrix)
+                scores = self._score(model, matrix, result.raw, test.raw)
+                rows.append({"shots": shots, "repair": method, "repeat": repeat} | scores | cost)
+        return pool(results), rows, matrices
 
     def _score(
         self, model: KernelEstimator, matrix: np.ndarray, raw: np.ndarray, block: np.ndarray

@@ -32,7 +32,7 @@ class Platform:
 class NoiseLevel:
     model: NoiseModel | None = None
     scale: float | None = None
-    """Its place on the noise axis, if all the levels are multiples of one model."""
+    """If it is a multiple of one model, that factor, which orders the levels in plots."""
 
 
 @dataclass(frozen=True, kw_only=True)

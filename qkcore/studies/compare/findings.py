@@ -45,18 +45,18 @@ def treatment(mitigation: str, repair: str) -> str:
 
 
 def shots_label(shots: Any) -> str:
-    return "exact" if pd.isna(shots) else f"{int(shots):,} shots"
+    return "exact" if pd.isna(shots) else f"{int(shots):,}"
 
 
 def conditions(row: Mapping[Any, Any], own_noise: Collection[str]) -> str:
     noise = "no noise" if row["noise"] == NONE else f"noise {row['noise']}"
-    return f"{'its own noise' if row['backend'] in own_noise else noise}, {shots_label(row['shots'])}"
+    shots = "exact" if pd.isna(row["shots"]) else f"{row['shots']:,} shots"
+    return f"{'own noise' if row['backend'] in own_noise else noise}, {shots}"
 
 
 def on_agreement(found: Sequence[Agreement], own_noise: Collection[str]) -> Iterator[str]:
     if not found:
         yield "No two backends ran the same setting, so their agreement was not tested."
-        return
     among = [a for a in found if len(set(a.backends) - set(own_noise)) > 1]
     disputes = [[pair for pair in a.differing if not set(pair) & set(own_noise)] for a in among]
     names = _listed(name for a in among for name in a.backends if name not in own_noise)
@@ -97,14 +97,14 @@ def on_cost(
                 continue
             most = "up to " * (place != row["backend"])
             yield (
-                f"{subject} is {most}{row['rmse']:.2g} from the exact one (RMSE), and scores "
-                f"{row['accuracy']:.1%} where that scores {reference.accuracy:.1%}. {_won_back(row)}"
+                f"{subject} has an error (RMSE) of {most}{row['rmse']:.2g}, and an accuracy of "
+                f"{row['accuracy']:.1%} against the exact kernel's {reference.accuracy:.1%}. {_won_back(row)}"
             )
 
 
 def on_failures(problems: Sequence[Problem]) -> Iterator[str]:
     if failed := _listed(problem.where["backend"] for problem in problems if problem.status == "failed"):
-        yield f"The study is incomplete: {failed} failed, wholly or in part. A rerun tries only that again."
+        yield f"The study is incomplete: {failed} failed, wholly or in part."
 
 
 def _won_back(row: Mapping[Any, Any]) -> str:
@@ -112,7 +112,7 @@ def _won_back(row: Mapping[Any, Any]) -> str:
         return "No mitigation or repair in the study brings it nearer."
     return (
         f"With {treatment(row['best_mitigation'], row['best_repair'])} the error falls by "
-        f"{1 - row['best_rmse'] / row['rmse']:.0%}, to {row['best_rmse']:.2g}, and it scores "
+        f"{1 - row['best_rmse'] / row['rmse']:.0%}, to {row['best_rmse']:.2g}, and the accuracy is "
         f"{row['best_accuracy']:.1%}."
     )
 

@@ -110,7 +110,7 @@ def _measurement(
 
 def _plan(cell: Measurement, shots: int | None) -> Plan:
     X, X_test, plans = cell.reference.X_train, cell.reference.X_test, list[Plan]()
-    for kernel in cell.replicates(shots):
+    for kernel in cell.replicates(cell.kernel, shots):
         same = plans and plans[0].ledger is None  # Only a ledger makes one repeat cheaper than another.
         plans.append(plans[0] if same else kernel.plan(X) + kernel.plan(X_test, X))
     return reduce(add, plans)

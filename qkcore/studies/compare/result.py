@@ -8,7 +8,7 @@ import pandas as pd
 
 from qkcore.studies.compare.agreement import Agreement
 from qkcore.studies.compare.design import ComparisonStudy
-from qkcore.studies.compare.findings import treatment
+from qkcore.studies.compare.findings import shots_label, treatment
 from qkcore.studies.compare.reference import Reference
 from qkcore.studies.grid import StudyResult, records
 from qkcore.studies.grid.results import with_interval
@@ -41,7 +41,7 @@ class ComparisonResult(StudyResult):
                 "Kernel": row["kernel"],
                 "Backend": row["backend"],
                 "Noise": "own" if row["backend"] in self.own_noise else row["noise"],
-                "Shots": f"{row['shots']:,}" if row["shots"] else "exact",
+                "Shots": shots_label(row["shots"]),
                 "RMSE": figure("rmse", ".4f"),
                 "Accuracy": figure("accuracy", ".3f"),
                 "Best treatment": treatment(row["best_mitigation"], row["best_repair"]),

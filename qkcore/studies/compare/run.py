@@ -44,6 +44,9 @@ def run_comparison(
         kernel, backend, noise, mitigation = cell.where.values()
         lines += [cell.where | row for row in outcome.data["rows"]]
         for shots in cell.shots:
+            if reason := outcome.data["refused"].get(str(shots)):
+                problems.append(Problem("failed", cell.where | {"shots": shots or "exact"}, reason))
+                continue
             pooled.setdefault((kernel, noise, shots, mitigation), {})[backend] = pooled_result(outcome, shots)
             for repair in usable_repairs(study.repairs, shots):
                 matrix = first_matrix(outcome, shots, repair)
@@ -60,7 +63,7 @@ def run_comparison(
     return ComparisonResult(
         verdicts=[
             *findings.on_failures(problems),
-            *findings.on_agreement(found, planned.own_noise),
+            *(findings.on_agreement(found, planned.own_noise) if len(study.backends) > 1 else ()),
             *findings.on_cost(recovery, references, planned.own_noise),
         ],
         rows=rows,

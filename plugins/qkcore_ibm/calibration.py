@@ -14,7 +14,7 @@ def read_calibration(backend: BackendV2) -> Calibration:
     """The target leaves out faulty qubits and couplers. Only `properties` tells the readout errors apart."""
     target = backend.target
     properties = backend.properties() if hasattr(backend, "properties") else None
-    pulses = next((target[name] for name in ("sx", "u2") if name in target), {})
+    pulses: dict[tuple[int], Any] = next((target[name] for name in ("sx", "u2") if name in target), {})
     lifetimes = target.qubit_properties or [QubitProperties()] * target.num_qubits
     qubits: dict[int | str, QubitCalibration] = {}
     for q in range(target.num_qubits):

@@ -106,7 +106,7 @@ def _errors(region: Region) -> dict[tuple[str, tuple[int, ...]], np.ndarray]:
 
 @lru_cache(maxsize=64)
 def _noisy(part: Placed, n_columns: int) -> _Noisy:
-    errors, slopes, offsets = _errors(part.region), [], []
+    errors, slopes, offsets = _errors(part.region), list[np.ndarray](), list[float]()
     steps: list[Op | Channel] = []
     for step in part.gates.data:
         qubits = tuple(part.gates.find_bit(q).index for q in step.qubits)

@@ -4,7 +4,7 @@ import sys
 from typing import Any
 
 from qkcore.backend import BackendSpec, ConverterSpec, hookimpl
-from qkcore.discovery import load
+from qkcore.errors import BackendError
 from qkcore_braket.names import arn_of
 
 _INSTALL = 'pip install ".[braket]" in a clone of qkcore'
@@ -34,4 +34,8 @@ def qkcore_calibration(device: object) -> Any:
     is_device = "braket.aws" in sys.modules and isinstance(device, sys.modules["braket.aws"].AwsDevice)
     if not is_device and not (isinstance(device, str) and arn_of(device)):
         return None
-    return load(_AWS, "qkcore_braket.calibration:calibration_of")(device)
+    try:
+        from qkcore_braket.calibration import calibration_of
+    except ImportError as error:
+        raise BackendError(f"Braket's calibrations need {error.name}. Install it with: {_INSTALL}") from error
+    return calibration_of(device)

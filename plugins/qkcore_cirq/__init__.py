@@ -1,14 +1,23 @@
 """Cirq for qkcore: the backend `cirq`, the converter "cirq", and Google's calibrations."""
 
 import sys
+from pkgutil import resolve_name
 from typing import Any
 
 from qkcore.backend import BackendSpec, ConverterSpec, hookimpl
-from qkcore.discovery import load
+from qkcore.errors import BackendError
 
 GOOGLE_DEVICES = ("rainbow", "weber", "willow_pink")
 
 _INSTALL = 'pip install ".[cirq]" in a clone of qkcore'
+
+
+def load(path: str) -> Any:
+    """Import this plugin's "module:name", or say how to install the SDK that it needs."""
+    try:
+        return resolve_name(f"qkcore_cirq.{path}")
+    except ImportError as error:
+        raise BackendError(f"This device needs {error.name}. Install it with: {_INSTALL}") from error
 
 
 def _is_circuit(native: object) -> bool:
@@ -31,5 +40,4 @@ def qkcore_calibration(device: object) -> Any:
     named = isinstance(device, str) and device in GOOGLE_DEVICES
     if not named and not type(device).__module__.startswith("cirq_google."):
         return None
-    spec = BackendSpec("cirq", "qkcore_cirq.google:calibration_of", "", ("cirq_google",), _INSTALL)
-    return load(spec, str(spec.factory))(device)
+    return load("google:calibration_of")(device)

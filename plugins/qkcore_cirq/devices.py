@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from inspect import signature
 from typing import Any
 
-from qkcore.backend import Backend, BackendSpec
-from qkcore.discovery import load
+from qkcore.backend import Backend
 from qkcore.errors import UnsupportedError, unknown
-from qkcore_cirq import _INSTALL, GOOGLE_DEVICES
+from qkcore_cirq import GOOGLE_DEVICES, load
 from qkcore_cirq.backend import DEVICES
 
 
@@ -21,18 +20,17 @@ def make_backend(
 ) -> Backend:
     given = {name: value for name, value in locals().items() if value is not None}
     if sampler is not None:
-        path, requires = "sampler:SamplerBackend", "cirq"
+        kind = load("sampler:SamplerBackend")
     elif device is None or device in DEVICES:
-        path, requires = "backend:CirqBackend", "cirq"
+        kind = load("backend:CirqBackend")
     elif device in GOOGLE_DEVICES:
-        path, requires = "virtual:VirtualMachine", "cirq_google"
+        kind = load("virtual:VirtualMachine")
     elif str(device).startswith("ionq."):
-        path, requires = "ionq:IonQBackend", "cirq_ionq"
+        kind = load("ionq:IonQBackend")
     else:
         raise unknown(
             "Cirq device", device, [*DEVICES, *GOOGLE_DEVICES, "ionq.simulator", "ionq.qpu.forte-1"]
         )
-    kind = load(BackendSpec("cirq", path, "", (requires,), _INSTALL), f"qkcore_cirq.{path}")
     if extra := sorted(set(given) - set(signature(kind.__init__).parameters)):
         what = "a sampler" if sampler is not None else f"the Cirq device {device or 'auto'!r}"
         raise UnsupportedError(f"The option {extra[0]} does not apply to {what}. Remove it.")

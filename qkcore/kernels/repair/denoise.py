@@ -64,13 +64,15 @@ def _refine(raw: np.ndarray, variance: np.ndarray, belief: _Belief, ridge: float
     residual, centre = raw - belief.mean, belief.mean
     slope: np.ndarray | float = 1.0
     if logarithm:
-        shifted = np.maximum(centre, 0) + _OFFSET
-        slope = 1 / shifted
-        centre, ridge = np.log(shifted) + np.minimum(centre, 0) / _OFFSET, ridge * np.log1p(1 / _OFFSET)
+        slope = 1 / (np.maximum(centre, 0) + _OFFSET)
+        centre, ridge = -np.log(slope) + np.minimum(centre, 0) / _OFFSET, ridge * np.log1p(1 / _OFFSET)
     step = 1 / ((_CAUTION * belief.doubt + variance) * slope**2)
     step /= balance(step)
     spread = (step**2 * variance + (1 - step) ** 2 * belief.doubt) * slope**2
-    mean, doubt = predict_entries(centre + step * slope * residual, spread, ridge, definite=not logarithm)
+    centre = centre + step * slope * residual
+    del step, slope
+    mean, doubt = predict_entries(centre, spread, ridge, definite=not logarithm)
+    del centre, spread
     if logarithm:
         inside = mean.clip(np.log(_OFFSET), np.log1p(_OFFSET))
         shifted = np.exp(inside)

@@ -21,19 +21,20 @@ def predict_entries(
     Rows are scaled to equal noise, after `ridge` is taken off the diagonal so that the scaling does not
     make a signal of it. An entry's own part in the shrunken matrix, its leverage, is then taken out.
     """
-    level = balance(variance)
-    scale, identity = np.sqrt(level), np.diag_indices(len(matrix))
-    scaled = matrix / scale
-    scaled[identity] -= ridge / scale[identity]
-    values, vectors = np.linalg.eigh(scaled)
+    scale = np.sqrt(balance(variance))
+    values, vectors = np.linalg.eigh(matrix / scale - np.diag(ridge / scale.diagonal()))
     shrunk = _shrink(values)
     if definite:
-        shrunk = np.maximum(shrunk, -ridge / scale[identity].min())
+        shrunk = np.maximum(shrunk, -ridge / scale.diagonal().min())
     change = (vectors * (shrunk - values)) @ vectors.T
     vectors *= vectors
-    leverage = (vectors @ _slopes(values, shrunk) @ vectors.T).clip(1e-3, 0.999)
-    prediction, doubt = matrix + change * scale / (1 - leverage), level * leverage / (1 - leverage)
-    return (prediction + prediction.T) / 2, (doubt + doubt.T) / 2
+    leverage = _slopes(values, shrunk) @ vectors.T
+    leverage = (vectors @ leverage).clip(1e-3, 0.999)
+    del vectors
+    reach = scale / (1 - leverage)
+    change *= reach
+    reach *= scale * leverage
+    return matrix + (change + change.T) / 2, (reach + reach.T) / 2
 
 
 def _shrink(values: np.ndarray) -> np.ndarray:

@@ -1,4 +1,5 @@
 from . import backend as backend
+from . import diagnostics as diagnostics
 from . import kernels as kernels
 from . import maps as maps
 from . import reports as reports
@@ -10,6 +11,7 @@ from .circuit import Gate as Gate
 from .circuit import t as t
 from .circuit import x as x
 from .config.compare import load_comparison as load_comparison
+from .config.encodings import load_encodings as load_encodings
 from .errors import BackendError as BackendError
 from .errors import BudgetError as BudgetError
 from .errors import InputError as InputError
@@ -44,6 +46,7 @@ from .noise import NoiseModel as NoiseModel
 from .noise import NoiseRule as NoiseRule
 from .reconciliation import reconcile as reconcile
 from .studies.compare import run_comparison as run_comparison
+from .studies.encodings import run_encodings as run_encodings
 from .training import train_kernel as train_kernel
 
 __version__: str

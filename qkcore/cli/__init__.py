@@ -7,6 +7,7 @@ from qkcore.cli.backends import backends
 from qkcore.cli.check_backend import check_backend
 from qkcore.cli.compare import compare
 from qkcore.cli.console import PlainGroup
+from qkcore.cli.encodings import encodings
 from qkcore.cli.jobs import jobs
 from qkcore.cli.plan import plan
 from qkcore.cli.predict import predict
@@ -16,6 +17,7 @@ COMMANDS = [
     backends,
     check_backend,
     compare,
+    encodings,
     jobs,
     plan,
     predict,

@@ -13,6 +13,7 @@ from qkcore.kernels import QuantumKernel
 from qkcore.noise import NoiseModel
 from qkcore.studies.compare import ComparisonStudy, NoiseLevel, Platform
 from qkcore.studies.compare.design import NONE
+from qkcore.studies.grid import classifier_kernel
 from qkcore.studies.run import Study
 
 SPLIT = {"max_rows": 48, "test_size": 0.5}
@@ -37,7 +38,7 @@ def load_comparison(source: Source, overrides: Iterable[str] = ()) -> Comparison
     """From a config's path, or from the same tables as a dictionary."""
     document, table = split_document(source, overrides, "compare")
     lists, plain = bind(_Lists, "compare", table)[0], build_study(document)
-    own = plain.estimator.kernel
+    own = classifier_kernel(plain.estimator)
     document["split"] = SPLIT | document.get("split", {})
     if "path" not in document.get("feature_map", {}):
         document["preprocess"] = {"qubits": QUBITS} | document.get("preprocess", {})

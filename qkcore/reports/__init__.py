@@ -1,6 +1,7 @@
 """Plots, tables and HTML reports of studies."""
 
 from qkcore.reports.compare import plot_against_noise, plot_against_shots, plot_backends
+from qkcore.reports.encodings import plot_costs, plot_differences, plot_scores
 from qkcore.reports.matrices import plot_matrices, plot_spectra
 from qkcore.reports.page import Report
 from qkcore.reports.studies import report, save_tables
@@ -10,7 +11,10 @@ __all__ = [
     "plot_against_noise",
     "plot_against_shots",
     "plot_backends",
+    "plot_costs",
+    "plot_differences",
     "plot_matrices",
+    "plot_scores",
     "plot_spectra",
     "report",
     "save_tables",

@@ -73,11 +73,19 @@ def add_legend(figure: Figure, looks: Mapping[str, Mapping[str, Any]]) -> None:
     figure.legend(handles, list(looks), loc="outside lower center", ncols=columns)
 
 
-def log_axis(axis: Any) -> None:
+def stripe(ax: Any, rows: int) -> None:
+    """Shade every other one of the rows, which run from the top."""
+    ax.grid(visible=False, axis="y")
+    ax.set_ylim(rows - 0.5, -0.5)
+    for row in range(0, rows, 2):
+        ax.axhspan(row - 0.5, row + 0.5, color="#f4f6f9", zorder=0, linewidth=0)
+
+
+def log_axis(axis: Any, narrow: bool = False) -> None:
     """Plain numbers on a logarithmic axis, whose usual labels are mathematical text."""
     from matplotlib.ticker import LogLocator, NullFormatter
 
-    wide = np.ptp(np.log10(axis.get_view_interval())) > 3
+    wide = np.ptp(np.log10(axis.get_view_interval())) > (1.6 if narrow else 3)
     axis.set_major_locator(LogLocator(subs=(1,) if wide else (1, 2, 5)))
     axis.set_major_formatter("{x:g}")
     axis.set_minor_formatter(NullFormatter())

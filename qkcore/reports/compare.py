@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from qkcore.reports.canvas import GREY, INK, add_legend, canvas, log_axis, look
+from qkcore.reports.canvas import GREY, INK, add_legend, canvas, log_axis, look, stripe
 from qkcore.studies.compare import ComparisonResult
 from qkcore.studies.compare.findings import ROUNDING, TREATMENT, conditions, harshest, shots_label, treatment
 from qkcore.studies.grid import records
@@ -40,13 +40,10 @@ def plot_backends(result: ComparisonResult) -> Figure:
                         ax.errorbar(row[metric], y, xerr=row[f"{metric}_ci"], **looks[name])
             names = [f"{row['backend']}\n{conditions(row, result.own_noise)}" for row in records(settings)]
             pair[0].set_yticks(range(len(names)), names)
-            pair[0].set_ylim(len(names) - 0.5, -0.5)
             pair[0].set_title(kernel, loc="left", fontweight="bold")
             pair[1].axvline(result.references[kernel].accuracy, **_EXACT)
             for ax in pair:
-                ax.grid(visible=False, axis="y")
-                for place in range(0, len(names), 2):
-                    ax.axhspan(place - 0.5, place + 0.5, color="#f4f6f9", zorder=0, linewidth=0)
+                stripe(ax, len(names))
         for ax, label in zip(axes[-1], _METRICS.values(), strict=True):
             ax.set_xlabel(label)
         axes[0, 0].set_xlim(left=0)

@@ -1,6 +1,7 @@
 """What each kind of study puts in its report and its files."""
 
 from collections.abc import Iterator
+from dataclasses import asdict
 from functools import singledispatch
 from pathlib import Path
 
@@ -8,12 +9,14 @@ import pandas as pd
 
 from qkcore.errors import InputError
 from qkcore.reports.compare import plot_against_noise, plot_against_shots, plot_backends
+from qkcore.reports.encodings import plot_costs, plot_differences, plot_scores
 from qkcore.reports.matrices import plot_matrices, plot_spectra
 from qkcore.reports.page import Report, Section
 from qkcore.storage import PathLike, write_text
 from qkcore.studies.compare import ComparisonResult
 from qkcore.studies.compare.agreement import ALPHA
 from qkcore.studies.compare.findings import shots_label
+from qkcore.studies.encodings import EncodingResult
 from qkcore.studies.grid import StudyResult, records
 from qkcore.tables.text import to_csv
 
@@ -84,6 +87,44 @@ def _comparison_sections(result: ComparisonResult) -> Iterator[Section]:
         for kernel, reference in result.references.items()
     ]
     yield Section("All settings", f"Means with 95% intervals. {'. '.join(exact)}.", table=result.overview())
+
+
+@report.register
+def _encodings_report(result: EncodingResult) -> Report:
+    sections = [*_encodings_sections(result), *_caveats(result)]
+    return Report("Feature maps compared", _subtitle(result), result.verdicts, sections)
+
+
+def _encodings_sections(result: EncodingResult) -> Iterator[Section]:
+    study = result.study
+    yield Section(
+        "Ranking",
+        f"Means over {study.repeats} {study.base.split.method} split(s). All that is learned or tuned "
+        "comes from each split's training rows. Bars are 95% intervals, widened for the overlap between "
+        "splits (Nadeau and Bengio).",
+        [plot_scores(result)],
+        result.overview(),
+    )
+    if study.repeats > 1:
+        yield Section(
+            "Differences",
+            "Paired by split, which takes out the luck that the models share. The verdicts also allow for "
+            "the number of maps, so a bar can miss 0 and still be within the noise.",
+            [plot_differences(result)],
+        )
+    others = [
+        name for name in ("accuracy", "precision", "recall", "f1", "auc", "gap") if name != study.metric
+    ]
+    yield Section("Other scores", "The gap is training less test accuracy.", [plot_scores(result, others)])
+    weights = ", ".join(f"{name} {weight:g}" for name, weight in asdict(study.weights).items())
+    yield Section(
+        "Cost and QFES",
+        "Gates and depth are of one state's circuit, lowered to one-qubit gates and cx. Seconds are for "
+        "fitting and predicting, without tuning. The Quantum Feature Encoding Score takes its terms from "
+        "Kurt (arXiv:2608.27764), but its scaling and default weights are qkcore's own. The weights here: "
+        f"{weights}.",
+        [plot_costs(result)],
+    )
 
 
 def _subtitle(result: StudyResult) -> str:

@@ -51,10 +51,11 @@ class Measurement:
 
     def run(self) -> Outcome:
         kernel = self.kernel
-        if not self.local and isinstance(kernel.backend, str):
+        spread = kernel.n_jobs is not None or kernel.cluster is not None  # Workers build their own backend.
+        if isinstance(kernel.backend, str) and not (self.local or spread):
             backend = remembering(kernel.backend, kernel.backend_options)
             kernel = clone(kernel).set_params(backend=backend, backend_options=None)
-        rows, provenance, refused, arrays = [], {}, {}, {}
+        rows, provenance, refused, arrays = [], {}, {}, dict[str, np.ndarray]()
         for shots in self.shots:
             try:
                 pooled, lines, matrices = self._measure(kernel, shots)

@@ -5,14 +5,12 @@ from dataclasses import dataclass, field
 from math import prod
 from typing import Any
 
-from sklearn.base import is_classifier
-
 from qkcore.errors import InputError, check_choice, check_count
 from qkcore.kernels.base import MAX_SHOTS
 from qkcore.kernels.mitigation import Mitigation
 from qkcore.kernels.repair import METHODS
 from qkcore.noise import NoiseModel
-from qkcore.studies.grid import MAX_CELLS
+from qkcore.studies.grid import MAX_CELLS, classifier_kernel
 from qkcore.studies.run import Study
 
 NONE = "none"
@@ -62,8 +60,10 @@ class ComparisonStudy:
             check_choice("repair", repair, (NONE, *METHODS))
         size = check_count("repeats", self.repeats) * prod(map(len, axes.values()))
         check_count("The number of combinations times repeats", size, 1, MAX_CELLS)
-        if not all(is_classifier(study.estimator) for study in self.kernels.values()):
-            raise InputError('A comparison scores classifiers. Set name = "svc" in [model].')
+        for study in self.kernels.values():
+            classifier_kernel(study.estimator)
+            if not study.estimator.pairwise:
+                raise InputError('A comparison needs whole matrices. Set name = "svc" in [model].')
 
     @property
     def base(self) -> Study:

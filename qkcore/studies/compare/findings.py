@@ -1,6 +1,6 @@
 """From a comparison's figures to what they say."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -9,6 +9,7 @@ from qkcore.studies.compare.agreement import Agreement
 from qkcore.studies.compare.design import NONE
 from qkcore.studies.compare.reference import Reference
 from qkcore.studies.grid import Problem, records
+from qkcore.studies.grid.wording import listed
 
 SETTING = ["kernel", "backend", "noise", "shots"]
 TREATMENT = ["mitigation", "repair"]
@@ -59,9 +60,9 @@ def on_agreement(found: Sequence[Agreement], own_noise: Collection[str]) -> Iter
         yield "No two backends ran the same setting, so their agreement was not tested."
     among = [a for a in found if len(set(a.backends) - set(own_noise)) > 1]
     disputes = [[pair for pair in a.differing if not set(pair) & set(own_noise)] for a in among]
-    names = _listed(name for a in among for name in a.backends if name not in own_noise)
+    names = listed(name for a in among for name in a.backends if name not in own_noise)
     if any(disputes):
-        odd = _listed(name for a in among for name in a.odd_ones_out if name not in own_noise)
+        odd = listed(name for a in among for name in a.odd_ones_out if name not in own_noise)
         yield f"{names} disagree beyond shot noise in {sum(map(bool, disputes))} of {_settings(among)}." + (
             f" Odd one out: {odd}." if odd else ""
         )
@@ -71,13 +72,13 @@ def on_agreement(found: Sequence[Agreement], own_noise: Collection[str]) -> Iter
     for name in own_noise:
         if ran := [a for a in found if name in a.backends]:
             apart = [[pair for pair in a.differing if name in pair] for a in ran]
-            others = _listed(other for pairs in apart for pair in pairs for other in pair if other != name)
+            others = listed(other for pairs in apart for pair in pairs for other in pair if other != name)
             yield f"{name} has noise of its own, " + (
                 f"and differs from {others} in {sum(map(bool, apart))} of {_settings(ran)}."
                 if others
                 else f"but agrees with the others within shot noise, in {_settings(ran)}."
             )
-    if copies := _listed(name for a in found for name in a.duplicates):
+    if copies := listed(name for a in found for name in a.duplicates):
         yield f"The shots of {copies} are those of another backend here, so that agreement shows nothing."
 
 
@@ -103,7 +104,7 @@ def on_cost(
 
 
 def on_failures(problems: Sequence[Problem]) -> Iterator[str]:
-    if failed := _listed(problem.where["backend"] for problem in problems if problem.status == "failed"):
+    if failed := listed(problem.where["backend"] for problem in problems if problem.status == "failed"):
         yield f"The study is incomplete: {failed} failed, wholly or in part."
 
 
@@ -119,8 +120,3 @@ def _won_back(row: Mapping[Any, Any]) -> str:
 
 def _settings(found: Sequence[Agreement]) -> str:
     return "1 setting" if len(found) == 1 else f"{len(found)} settings"
-
-
-def _listed(names: Iterable[str]) -> str:
-    *first, last = list(dict.fromkeys(names)) or [""]
-    return f"{', '.join(first)} and {last}" if first else last

@@ -2,23 +2,21 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import reduce
 from itertools import product
-from operator import add
 
 from sklearn.base import clone
 
 from qkcore.backend import Backend
-from qkcore.errors import BudgetError, UnsupportedError
+from qkcore.errors import UnsupportedError
+from qkcore.estimators.base import total
 from qkcore.execution.registry import make_backend
 from qkcore.kernels import Plan, QuantumKernel
 from qkcore.kernels.mitigation import Mitigation
 from qkcore.studies.compare.cell import Measurement, usable_repairs
 from qkcore.studies.compare.design import ComparisonStudy, Platform
 from qkcore.studies.compare.reference import Reference
-from qkcore.studies.grid import Problem, explain
-
-_CAPS = ("max_shots", "max_circuits", "max_cost")
+from qkcore.studies.grid import Problem, classifier_kernel, explain
+from qkcore.studies.grid.budget import CAPS, check_total, share_budget
 
 
 @dataclass
@@ -48,7 +46,8 @@ def schedule(study: ComparisonStudy, references: Mapping[str, Reference]) -> Sch
             _add(planned, study, where, references[kernel], backend)
     # The caps are on billed work. A study with none is a rehearsal, and they count all of it.
     if bills := planned.bills.get(True) or (all_opened and planned.bills.get(False)):
-        _check_budget(study, bills)
+        caps = {name: getattr(study.base.estimator.kernel, name) for name in CAPS}
+        check_total(clone(bills[0][0]).set_params(**caps), [plan for _, plan in bills])
     return planned
 
 
@@ -73,9 +72,9 @@ def _add(
                 reason = "Exact values have no shot noise to take out."
                 planned.problems.append(Problem("skipped", here | {"repair": method}, reason))
     if cell and plans:
-        total = reduce(add, plans.values())
-        planned.cells.append(replace(cell, shots=tuple(plans), local=total.ledger is not None))
-        planned.bills.setdefault(billed, []).append((cell.kernel, total))
+        plan = total(plans.values())
+        planned.cells.append(replace(cell, shots=tuple(plans), local=plan.ledger is not None))
+        planned.bills.setdefault(billed, []).append((cell.kernel, plan))
 
 
 def _senseless(study: ComparisonStudy, where: dict[str, str], backend: Backend) -> str | None:
@@ -101,9 +100,9 @@ def _measurement(
         psd="none",
         shots=None,
         progress=False,
-        **{} if backend.capabilities.billed else dict.fromkeys(_CAPS),
+        **{} if backend.capabilities.billed else dict.fromkeys(CAPS),
     )
-    kernel._account_id = study.base.estimator.kernel._account_id  # All the kernels spend from one budget.
+    share_budget(kernel, classifier_kernel(study.base.estimator))
     kernel = kernel.fitted(reference.X_train, reference.y_train)
     return Measurement(where, reference, kernel, (), study.repeats, study.repairs, backend.describe(), False)
 
@@ -113,14 +112,4 @@ def _plan(cell: Measurement, shots: int | None) -> Plan:
     for kernel in cell.replicates(cell.kernel, shots):
         same = plans and plans[0].ledger is None  # Only a ledger makes one repeat cheaper than another.
         plans.append(plans[0] if same else kernel.plan(X) + kernel.plan(X_test, X))
-    return reduce(add, plans)
-
-
-def _check_budget(study: ComparisonStudy, bills: list[tuple[QuantumKernel, Plan]]) -> None:
-    """Measurements can share counts, so their sum is an upper bound."""
-    total = replace(reduce(add, (plan for _, plan in bills)), upper_bound=len(study.shots) * len(bills) > 1)
-    caps = {name: getattr(study.base.estimator.kernel, name) for name in _CAPS}
-    try:
-        clone(bills[0][0]).set_params(**caps).check_budget(total)
-    except BudgetError as error:
-        raise BudgetError(f"The budget covers the whole study, with its repeats. {error}") from None
+    return total(plans)

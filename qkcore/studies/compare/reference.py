@@ -8,6 +8,7 @@ from sklearn.base import clone
 
 from qkcore.estimators import KernelEstimator
 from qkcore.studies.data import Prepared
+from qkcore.studies.grid import classifier_kernel
 from qkcore.studies.run import Study, tuned_estimator
 from qkcore.studies.tuning import Validation
 
@@ -31,7 +32,7 @@ class Reference:
 
 def make_reference(study: Study, split: Prepared, validation: Validation, shots: int | None) -> Reference:
     """Open settings are tuned once, natively and without noise, to suit that many shots."""
-    own = study.estimator.kernel
+    own = classifier_kernel(study.estimator)
     seed = study.seed if own.seed is None else own.seed
     ideal = own.rehearsal().set_params(noise=None, mitigation=None, psd="auto", shots=shots, seed=seed)
     rehearsed = replace(study, estimator=clone(study.estimator).set_params(kernel=ideal))

@@ -11,7 +11,7 @@ from qkcore.studies.compare.design import ComparisonStudy
 from qkcore.studies.compare.findings import shots_label, treatment
 from qkcore.studies.compare.reference import Reference
 from qkcore.studies.grid import StudyResult, records
-from qkcore.studies.grid.results import with_interval
+from qkcore.studies.grid.wording import with_interval
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

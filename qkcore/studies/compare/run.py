@@ -16,7 +16,7 @@ from qkcore.studies.compare.planning import schedule
 from qkcore.studies.compare.reference import make_reference
 from qkcore.studies.compare.result import ComparisonResult
 from qkcore.studies.data import load_data
-from qkcore.studies.grid import Problem, run_cells, summarise
+from qkcore.studies.grid import Problem, describe_split, run_cells, summarise
 from qkcore.studies.run import split_study
 
 METRICS = ("rmse", "bias", "alignment", "min_eigenvalue", "accuracy", "changed")
@@ -28,7 +28,7 @@ def run_comparison(
     study: ComparisonStudy, store: PathLike | None = None, executor: Executor | None = None
 ) -> ComparisonResult:
     """Finished cells are kept in the folder `store`, if one is given, and a rerun reads them from there."""
-    split, validation = split_study(study.base, load_data(study.base.data))
+    split, validation = split_study(study.base, load_data(study.base.data), latest=True)
     _check_memory(study, len(split.X_train))
     fewest = min(filter(None, study.shots), default=None)
     references = {name: make_reference(run, split, validation, fewest) for name, run in study.kernels.items()}
@@ -69,12 +69,7 @@ def run_comparison(
         rows=rows,
         summary=summary,
         problems=problems,
-        data={
-            "source": split.train.table.source,
-            "train_rows": len(split.X_train),
-            "test_rows": len(split.X_test),
-            "features": split.X_train.shape[1],
-        },
+        data=describe_split(split),
         warnings=list(dict.fromkeys(message for outcome in outcomes for message in outcome.warnings)),
         cells_run=len(outcomes) - reused,
         cells_reused=reused,

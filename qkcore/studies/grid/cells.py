@@ -11,7 +11,7 @@ import qkcore
 from qkcore.errors import InputError, QkcoreError, QkcoreWarning
 from qkcore.estimators import KernelEstimator
 from qkcore.execution.keys import digest
-from qkcore.kernels import kernel_to_dict
+from qkcore.kernels import QuantumKernel, kernel_to_dict
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +59,13 @@ def attempt(cell: Cell) -> Outcome:
 
 def explain(error: BaseException) -> str:
     return str(error) if isinstance(error, QkcoreError) else f"{type(error).__name__}: {error}"
+
+
+def classifier_kernel(estimator: KernelEstimator) -> QuantumKernel:
+    """The kernel of a model that a study can score."""
+    if estimator.task != "classification" or not isinstance(estimator.kernel, QuantumKernel):
+        raise InputError('This study scores a classifier on one quantum kernel. Set name = "svc" in [model].')
+    return estimator.kernel
 
 
 def content_key(estimator: KernelEstimator, arrays: Iterable[np.ndarray], *settings: Any) -> str | None:

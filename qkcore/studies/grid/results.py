@@ -9,6 +9,7 @@ import pandas as pd
 
 import qkcore
 from qkcore.storage import stamp
+from qkcore.studies.data import Prepared
 from qkcore.studies.grid.cells import Problem
 
 VERSION = 1
@@ -84,7 +85,10 @@ def records(frame: pd.DataFrame) -> list[dict[Any, Any]]:
     return frame.astype(object).where(frame.notna(), None).to_dict("records")
 
 
-def with_interval(mean: float, half: float, style: str = ".3f") -> str:
-    if pd.isna(mean):
-        return "-"
-    return f"{mean:{style}}" if pd.isna(half) else f"{mean:{style}} ± {half:{style}}"
+def describe_split(split: Prepared) -> dict[str, Any]:
+    return {
+        "source": split.train.table.source,
+        "train_rows": len(split.X_train),
+        "test_rows": len(split.X_test),
+        "features": split.X_train.shape[1],
+    }

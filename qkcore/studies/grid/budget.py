@@ -1,0 +1,23 @@
+"""One budget for all the kernels of a study."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from qkcore.errors import BudgetError
+from qkcore.estimators.base import total
+from qkcore.kernels import Plan, QuantumKernel
+
+CAPS = ("max_shots", "max_circuits", "max_cost")
+
+
+def share_budget(kernel: QuantumKernel, owner: QuantumKernel) -> None:
+    """Make the kernel spend from the owner's account, as the owner's clones do."""
+    kernel._account_id = owner._account_id
+
+
+def check_total(kernel: QuantumKernel, plans: Sequence[Plan]) -> None:
+    """Plans can share counts, so their sum is an upper bound."""
+    try:
+        kernel.check_budget(replace(total(plans), upper_bound=True))
+    except BudgetError as error:
+        raise BudgetError(f"The budget covers the whole study, with its repeats. {error}") from None

@@ -14,6 +14,7 @@ from qkcore.kernels.repair.shrinkage import balance, predict_entries
 
 _OFFSET = 0.15  # Keeps the logarithm from magnifying entries near 0.
 _CAUTION = 2.0  # Overstates a prediction's doubt in the weights, so that no entry gets an extreme one.
+_MANY_ROWS = 1000  # Past this, the plain pass is not worth a quarter of the time.
 # Denoising fades in between these limits. Below them it loses about as often as it gains.
 _NOISY_PAIRS = (4, 10)
 _ERROR_SAVED = (0.07, 0.14)
@@ -44,7 +45,7 @@ def denoise(raw: np.ndarray, noise: ShotNoise, ridge: float) -> np.ndarray:
         return result
 
     belief = _Belief(*predict_entries(raw, law.observed + law.observed.mean() / 100, ridge, definite=True))
-    for logarithm in (False, True):
+    for logarithm in (False, True) if len(raw) <= _MANY_ROWS else (True,):
         belief = _refine(raw, variance(belief), belief, ridge, logarithm)
     pull = variance(belief)
     pull /= pull + belief.doubt

@@ -34,14 +34,14 @@ def predict(
     as_json: bool,
     **form: Any,
 ) -> None:
-    """Label the rows of a table with a saved model.
+    """Apply a saved model to the rows of a table.
 
-    MODEL is a run's folder, or its model.npz. The output is CSV: each row's line in TABLE, and its label.
+    MODEL is a run's folder, or its model.npz. The output is CSV: each row's line in TABLE, and its outputs.
     """
     from qkcore.storage import write_text
     from qkcore.studies.model import load_model
     from qkcore.tables import FileFormat
-    from qkcore.tables.text import to_csv
+    from qkcore.tables.text import columns_to_csv
 
     if out is not None and out.exists() and not force:
         raise InputError(f"{out} exists. Choose another --out, or add --force to replace it.")
@@ -49,15 +49,16 @@ def predict(
     _change_spending(model.estimator.kernel_, overrides)
     table = model.read(table_path, FileFormat(**form))
     with redirect_stdout(sys.stderr):
-        labels, lines = model.predict(table).tolist(), table.lines.tolist()
-    text = to_csv([("line", "prediction"), *zip(lines, labels, strict=True)])
+        outputs = model.outputs(table)
+    text = columns_to_csv({"line": table.lines, **outputs.columns})
     if out is not None:
         write_text(out, text)
     if as_json:
         document = {
-            "target": model.target,
-            "lines": lines,
-            "predictions": labels,
+            "target": model.target or None,
+            "lines": table.lines.tolist(),
+            "predictions": outputs.predicted.tolist(),
+            **{name: column.tolist() for name, column in outputs.columns.items() if name != "prediction"},
             "warnings": warnings_shown(),
         }
         click.echo(to_json(document))

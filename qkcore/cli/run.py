@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from contextlib import redirect_stdout
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -23,12 +23,32 @@ VERSION = 1
 FILES = ("model.npz", "kernel.npz", "test_predictions.csv", "resolved.toml", "result.json")
 
 _MOST_EXACT_ROWS_SAVED = 4000  # A larger exact matrix takes over 128 MB, and can be computed again.
-_BASELINES = {"rbf": "RBF SVM", "rbf_without_pca": "RBF SVM, no PCA", "majority": "Majority class"}
+_BASELINES = {
+    "rbf": "RBF {}",
+    "rbf_without_pca": "RBF {}, no PCA",
+    "majority": "Majority class",
+    "mean": "Mean",
+}
+_MODELS = {
+    "svc": "SVM",
+    "svr": "SVR",
+    "kernel_ridge": "ridge",
+    "gpc": "GP",
+    "gpr": "GP",
+    "one_class_svm": "one-class SVM",
+    "kernel_pca": "PCA",
+}
 _METRICS = {
     "test_accuracy": "Accuracy",
     "test_balanced_accuracy": "Balanced",
     "test_f1": "F1",
     "test_auc": "AUC",
+    "test_r2": "R²",
+    "test_rmse": "RMSE",
+    "test_mae": "MAE",
+    "test_outlier_share": "Flagged",
+    "test_trustworthiness": "Trustworthiness",
+    "test_neighbour_score": "Neighbours",
 }
 
 
@@ -46,7 +66,7 @@ def run(
     stem = (config_path or source.path or Path(str(source.dataset))).stem
     with output_folder(out, stem, FILES, force) as (folder, staging), redirect_stdout(sys.stderr):
         result = run_study(config.study)
-        summary = _summary(config, result, folder)
+        summary = _summary(replace(config, study=result.study), result, folder)
         _save(staging, result, summary)
     if as_json:
         click.echo(to_json(summary))
@@ -58,16 +78,21 @@ def _summary(config: Config, result: Run, folder: Path) -> dict[str, Any]:
     from qkcore.storage import stamp
 
     split, estimator = result.split, result.model.estimator
-    matrix = estimator.kernel_result_
+    matrix, labels = getattr(estimator, "kernel_result_", None), split.train
+    kernel: Any = estimator.kernel_
+    whole_matrix = matrix if estimator.pairwise else None
     return {
         **stamp("run", VERSION),
         "qkcore": qkcore.__version__,
+        "task": estimator.task,
+        "model": estimator.name,
         "metrics": result.metrics,
         "baselines": result.baselines,
         "data": {
             "source": split.train.table.source,
-            "target": split.train.target,
-            "classes": estimator.classes_.tolist(),
+            "target": labels.target or None,
+            "classes": estimator.classes_.tolist() if hasattr(estimator, "classes_") else None,
+            "normal": labels.y[0].item() if estimator.task == "outliers" and labels.labelled else None,
             "train_rows": len(split.X_train),
             "test_rows": len(split.X_test),
             "columns": list(split.train.table.columns),
@@ -76,13 +101,13 @@ def _summary(config: Config, result: Run, folder: Path) -> dict[str, Any]:
             "features": split.X_train.shape[1],
         },
         "tuned": {name.rpartition("__")[2]: value for name, value in result.tuned.items()},
-        "cv_score": result.trials[0].score if result.trials else None,
+        "cv_score": result.trials[0].score if result.trials and estimator.search else None,
         "kernel": {
-            "qubits": matrix.provenance["n_qubits"],
-            "route": matrix.provenance["route"],
-            "training_circuits": matrix.circuits_run,
+            "qubits": kernel.circuit(split.X_train.shape[1]).n_qubits,
+            "route": whole_matrix.provenance["route"] if whole_matrix else result.training.route,
+            "training_circuits": whole_matrix.circuits_run if whole_matrix else result.training.circuits,
             "support_vectors": len(estimator.support_),
-            "repair": matrix.repair and asdict(matrix.repair),
+            "repair": matrix and matrix.repair and asdict(matrix.repair),
         },
         "config": config.resolved(result.tuned),
         "warnings": warnings_shown(),
@@ -95,26 +120,36 @@ def _save(folder: Path, result: Run, summary: dict[str, Any]) -> None:
     import tomli_w
 
     from qkcore.storage import write_text
-    from qkcore.tables.text import to_csv
+    from qkcore.tables.text import columns_to_csv
 
     result.model.save(folder / "model.npz")
-    matrix = result.model.estimator.kernel_result_
-    if matrix.provenance["shots"] or len(matrix.raw) <= _MOST_EXACT_ROWS_SAVED:
+    matrix = getattr(result.model.estimator, "kernel_result_", None)
+    if matrix and (matrix.provenance["shots"] or len(matrix.raw) <= _MOST_EXACT_ROWS_SAVED):
         matrix.save(folder / "kernel.npz")
     test = result.split.test
-    rows = zip(test.table.lines.tolist(), test.y.tolist(), result.predicted.tolist(), strict=True)
-    write_text(folder / "test_predictions.csv", to_csv([("line", "label", "prediction"), *rows]))
+    columns = {"line": test.table.lines, **({"label": test.y} if test.labelled else {})}
+    write_text(folder / "test_predictions.csv", columns_to_csv(columns | result.outputs.columns))
     write_text(folder / "resolved.toml", tomli_w.dumps(summary["config"]))
     write_text(folder / "result.json", to_json(summary) + "\n")
+
+
+def _cell(metric: str, value: float | None) -> str | float | None:
+    """An error is in the target's unit, and can be of any size."""
+    return f"{value:.4g}" if metric in ("test_rmse", "test_mae") else value
 
 
 def _print(summary: dict[str, Any]) -> None:
     data, config = summary["data"], summary["config"]
     reduced = f", reduced by PCA to {data['features']}" if data["features"] < data["encoded_features"] else ""
     shots = f"{config['kernel']['shots']} shots" if "shots" in config["kernel"] else "exact"
+    task = {"outliers": "outlier detection"}.get(summary["task"], summary["task"])
+    if data["classes"]:
+        task = f"{len(data['classes'])} classes"
+    elif data["normal"] is not None:
+        task += f" with {data['normal']!r} as normal"
     print_line(
         f"Data    {data['source']}: {data['train_rows']:,} training and {data['test_rows']:,} test rows, "
-        f"{len(data['classes'])} classes, {data['encoded_features']} features{reduced}"
+        f"{task}, {data['encoded_features']} features{reduced}"
     )
     print_line(
         f"Kernel  {config['kernel']['type']}, {config['feature_map']['name']} map on "
@@ -123,8 +158,11 @@ def _print(summary: dict[str, Any]) -> None:
     if summary["tuned"]:
         print_line("Tuned   " + ", ".join(f"{name} = {value}" for name, value in summary["tuned"].items()))
     print_line()
-    scores = {"Quantum SVM": summary["metrics"]} | {_BASELINES[k]: v for k, v in summary["baselines"].items()}
-    rows = ((name, *(metrics[key] for key in _METRICS)) for name, metrics in scores.items())
-    print_table(("Test rows", *_METRICS.values()), rows)
+    model = _MODELS.get(summary["model"], "linear model")
+    scores = {f"Quantum {model}": summary["metrics"]}
+    scores |= {_BASELINES[name].format(model): metrics for name, metrics in summary["baselines"].items()}
+    shown = {key: title for key, title in _METRICS.items() if key in summary["metrics"]}
+    rows = ((name, *(_cell(key, metrics[key]) for key in shown)) for name, metrics in scores.items())
+    print_table(("Test rows", *shown.values()), rows)
     print_line()
     print_line(f"Saved in {summary['out']} ({summary['seconds']:.1f} s)")

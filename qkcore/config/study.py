@@ -8,7 +8,8 @@ from typing import Any, TypeVar
 from qkcore.config.binding import UnknownKeyError, bind, parameters, validate
 from qkcore.config.document import Document, read_document
 from qkcore.errors import InputError, check_choice, unknown
-from qkcore.estimators.base import MODELS, KernelEstimator
+from qkcore.estimators import MODELS, KernelEstimator
+from qkcore.estimators.linear import OnProjections
 from qkcore.execution.registry import feature_maps
 from qkcore.interop import from_native
 from qkcore.kernels import KERNELS, QuantumKernel
@@ -30,9 +31,16 @@ _CHOICES = {
     "feature_map": ("name", "zz"),
     "kernel": ("type", "fidelity"),
     "backend": ("name", "native"),
-    "model": ("name", "svc"),
+    "model": ("name", "svm"),
 }
 """For each table that picks one of several things: the key that picks, and its default."""
+_FAMILIES = {
+    "svm": ("svc", "svr"),
+    "gp": ("gpc", "gpr"),
+    "nystroem": ("nystroem_classifier", "nystroem_regressor"),
+    "projected_features": ("projected_classifier", "projected_regressor"),
+}
+"""The model names that stand for a classifier or a regressor, as the target requires."""
 _PREFIXES = {"feature_map": "kernel__feature_map__", "kernel": "kernel__", "model": ""}
 SECTIONS = (*_PLAIN, *_CHOICES, "noise")
 
@@ -50,7 +58,7 @@ class Config:
             "split": study.split,
             "preprocess": study.preprocessing,
             "tuning": study.tuning,
-            "feature_map": estimator.kernel.feature_map,
+            "feature_map": estimator.kernel.get_params()["feature_map"],
             "kernel": estimator.kernel,
             "model": estimator,
         }
@@ -61,6 +69,10 @@ class Config:
                 value = getattr(built[section], key)
                 if isinstance(value, str | int | float) and key not in ("backend", "seed"):
                     table[key] = value
+            if section == "model":
+                table["name"] = estimator.name
+            if section == "kernel":
+                table["type"] = next(name for name, cls in KERNELS.items() if type(estimator.kernel) is cls)
             if isinstance(built.get(section), Custom):
                 table["name"] = "custom"
             if table := table | self.document.get(section, {}):
@@ -87,7 +99,7 @@ def build_study(document: Document) -> Study:
         raise InputError('The config needs a [data] table, with path and target or with dataset = "iris".')
     seed = validate(int, document.get("seed", 0), "seed")
     try:
-        estimator, search = build_estimator(document, seed)
+        (estimator, search), *regression = build_estimators(document, seed)
         preprocess = _default_width(estimator.kernel) | document.get("preprocess", {})
         return Study(
             data=bind(DataSource, "data", document["data"])[0],
@@ -97,6 +109,7 @@ def build_study(document: Document) -> Study:
             estimator=estimator,
             search=search,
             seed=seed,
+            regression=regression[0] if regression else None,
         )
     except UnknownKeyError as error:
         raise InputError(f"{error}{_home(error.key)}") from None
@@ -104,11 +117,38 @@ def build_study(document: Document) -> Study:
 
 def build_estimator(document: Document, seed: int) -> tuple[KernelEstimator, Search]:
     """The model with its kernel, and the settings that are left to tuning."""
+    return build_estimators(document, seed)[0]
+
+
+def build_estimators(document: Document, seed: int) -> list[tuple[KernelEstimator, Search]]:
+    """The one that is named, or those of a family that take all the keys of [model]: the classifier first."""
+    families = {name: (name,) for name in MODELS} | _FAMILIES
+    names, table = _chosen(document, "model", families)
+    if issubclass(MODELS[names[0]], OnProjections):
+        document = document | {"kernel": {"type": "projected"} | document.get("kernel", {})}
     kernel, search = build_kernel(document, seed)
-    cls, table = _chosen(document, "model", MODELS)
-    estimator, lists = bind(cls, "model", table, parameters(cls), kernel=kernel)
-    defaults = {name: values for name, values in cls.search.items() if name not in table}
-    return estimator, {**search, **defaults, **lists}
+    if issubclass(MODELS[names[0]], OnProjections):
+        _refuse_outer_kernel(kernel, search)
+    built, errors = [], []
+    for cls in (MODELS[name] for name in names):
+        defaults = {**cls.study_defaults, **({"random_state": seed} if hasattr(cls, "random_state") else {})}
+        try:
+            estimator, lists = bind(cls, "model", defaults | table, parameters(cls), kernel=kernel)
+        except UnknownKeyError as error:
+            errors.append(error)
+            continue
+        left_open = {name: values for name, values in cls.search.items() if name not in table}
+        built.append((estimator, {**search, **left_open, **lists}))
+    if not built:
+        raise errors[0]
+    return built
+
+
+def _refuse_outer_kernel(kernel: QuantumKernel, search: Search) -> None:
+    for key in ("outer", "gamma", "nu", "outer_options"):
+        default = getattr(type(kernel), key, None)
+        if f"kernel__{key}" in search or getattr(kernel, key, None) != default:
+            raise InputError(f"Projected features use no outer kernel. Remove {key} from [kernel].")
 
 
 def build_kernel(document: Document, seed: int) -> tuple[QuantumKernel, Search]:
@@ -156,7 +196,7 @@ def _prefixed(section: str, lists: Mapping[str, list[Any]]) -> Search:
     return {_PREFIXES[section] + name: values for name, values in lists.items()}
 
 
-def _default_width(kernel: QuantumKernel) -> Document:
+def _default_width(kernel: Any) -> Document:
     if isinstance(kernel.feature_map, Custom):
         return {"qubits": max(1, kernel.feature_map.gates.n_features)}
     return {"qubits": NOISY_QUBITS} if kernel.noise else {}

@@ -17,7 +17,7 @@ from qkcore.tables import (
     screen_columns,
     split_off_labels,
 )
-from qkcore.tables.labels import target_names
+from qkcore.tables.labels import target_names, without_labels
 from qkcore.tables.messages import listing
 
 
@@ -34,6 +34,8 @@ class DataSource(FileFormat):
     keep: tuple[str | int, ...] = ()
     """Used even if they look like identifiers or leaks."""
     categorical: tuple[str | int, ...] = ()
+    normal: str | int | None = None
+    """For outlier detection, the label of the rows that are not outliers. By default the most common."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -62,24 +64,29 @@ class Prepared:
     """Why each unused column was not used."""
 
 
-def load_data(source: DataSource) -> Data:
+def load_data(source: DataSource, needs_labels: bool = True) -> Data:
     target = source.target
     if source.path is None:
         table, target = read_dataset(str(source.dataset).lower()), "target" if target is None else target
     else:
         table = read_table(source.path, source, () if target is None else target_names(target))
-    if target is None:
+    if target is None and needs_labels:
         raise InputError(
             f"Set target in [data] to the column of labels: one of {listing(table.columns, 40)}."
         )
     table = replace(table, categorical=table.categorical.union(map(table.find, source.categorical)))
-    rows = split_off_labels(table, target)
+    rows = without_labels(table) if target is None else split_off_labels(table, target)
     chosen = [table.find(column) for column in source.features or ()]
     if labels := set(chosen) - set(rows.table.columns):
         raise InputError(f"{listing(labels)} holds the labels. Remove it from features in [data].")
     dropped = set(map(table.find, source.drop))
     used = (name for name in chosen or rows.table.columns if name not in dropped)
     keep = frozenset([*chosen, *map(table.find, source.keep)])
+    if both := keep & dropped:
+        raise InputError(
+            f"{listing(sorted(both))} is left out, by drop or as the column of [split]. "
+            "Remove it from features and keep in [data]."
+        )
     return Data(replace(rows, table=rows.table.select(used)), keep, tuple(rows.table.columns))
 
 

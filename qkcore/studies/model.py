@@ -5,8 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from qkcore.errors import InputError
-from qkcore.estimators.base import KernelEstimator, estimator_from_data
+from qkcore.estimators import KernelEstimator
+from qkcore.estimators.common import estimator_from_data
 from qkcore.storage import PathLike, load_archive, save_archive
+from qkcore.studies.outputs import Outputs, model_outputs
 from qkcore.tables import FileFormat, Preprocessor, Table, read_table
 
 VERSION = 1
@@ -35,9 +37,12 @@ class TableModel:
         return replace(table, columns=dict(zip(self.layout, table.columns.values(), strict=True)))
 
     def predict(self, table: Table) -> np.ndarray:
-        """A label for each row. Columns are matched by name."""
+        """A label, a number or an embedded point for each row. Columns are matched by name."""
+        return self.outputs(table).predicted
+
+    def outputs(self, table: Table) -> Outputs:
         table = replace(table, decimal=table.decimal or self.decimal, missing=table.missing | self.missing)
-        return self.estimator.predict(self.preprocessor.transform(table))
+        return model_outputs(self.estimator, self.preprocessor.transform(table))
 
     def save(self, path: PathLike) -> None:
         preprocessor, arrays = self.preprocessor.to_data()

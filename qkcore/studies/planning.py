@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 from qkcore.errors import BudgetError
 from qkcore.kernels import Plan
-from qkcore.studies.data import load_data
-from qkcore.studies.run import Study, first_candidate, plan_fit, split_study, tuned_estimator
+from qkcore.studies.run import Study, first_candidate, open_study, plan_fit, split_study, tuned_estimator
 from qkcore.studies.tuning import BANDWIDTH
 
 
@@ -22,11 +21,12 @@ class StudyPlan:
 
 
 def plan_study(study: Study) -> StudyPlan:
-    split, validation = split_study(study, load_data(study.data))
+    study, data = open_study(study)
+    split, validation = split_study(study, data, latest=True)
     estimator = first_candidate(study, split)
     training, test = plan_fit(estimator, split)
     # The bandwidth changes no count, unless a ledger holds some of one bandwidth's entries.
-    searched = [name for name in study.search if name.startswith("kernel__")]
+    searched = [name for name in study.search if name.startswith(("kernel__", "n_components"))]
     if any(training.ledger or name != BANDWIDTH for name in searched):
         estimator = tuned_estimator(study, split, validation)[0]
         training, test = plan_fit(estimator, split)

@@ -7,18 +7,29 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from qkcore.errors import check_count
-from qkcore.estimators import KernelEstimator
+from qkcore.errors import InputError, check_count
+from qkcore.estimators import KernelEstimator, cache
 from qkcore.execution.memory import check_fits
 from qkcore.kernels import Plan
+from qkcore.studies.advice import warn_of_kernel, warn_of_predictions
 from qkcore.studies.baselines import score_baselines
 from qkcore.studies.data import Data, DataSource, Prepared, load_data, prepare
-from qkcore.studies.metrics import classification_metrics, decided
+from qkcore.studies.metrics import Scores, score_outputs, training_metrics
 from qkcore.studies.model import TableModel
-from qkcore.studies.splitting import Split, holdout
-from qkcore.studies.tuning import Search, Trial, Tuning, Validation, coarse_bandwidths, make_validation, tune
+from qkcore.studies.outputs import Outputs, model_outputs
+from qkcore.studies.splitting import Blocks, Split, check_classes, holdout
+from qkcore.studies.tasks import SUPERVISED, is_continuous, labels_for, normal_rows
+from qkcore.studies.tuning import (
+    Search,
+    Trial,
+    Tuning,
+    Validation,
+    coarse_bandwidths,
+    make_validation,
+    tune,
+    unlabelled_validation,
+)
 from qkcore.tables import Preprocessing
-from qkcore.tables.messages import warn
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,24 +43,38 @@ class Study:
     preprocessing: Preprocessing = field(default_factory=Preprocessing)
     tuning: Tuning = field(default_factory=Tuning)
     seed: int = 0
+    regression: tuple[KernelEstimator, Search] | None = None
+    """What takes the place of `estimator` and `search` if the target turns out to be continuous."""
 
     def __post_init__(self) -> None:
         check_count("seed", self.seed, 0, 2**32 - 1)
+        if self.data.normal is not None and self.estimator.task != "outliers":
+            raise InputError('normal in [data] goes with name = "one_class_svm" in [model].')
+        if self.split.column not in (None, *self.data.drop):
+            drop = (*self.data.drop, self.split.column)
+            object.__setattr__(self, "data", replace(self.data, drop=drop))  # type: ignore[arg-type]
 
 
 @dataclass(frozen=True, eq=False)
 class Run:
     """A fitted model and its scores."""
 
+    study: Study
+    """As it was run, with the model that suits its target."""
     split: Prepared
     model: TableModel
     trials: list[Trial]
     """What tuning tried, best first."""
-    predicted: np.ndarray
-    """The label given to each test row."""
-    metrics: dict[str, float | None]
-    baselines: dict[str, dict[str, Any]]
+    outputs: Outputs
+    """For the test rows."""
+    metrics: Scores
+    baselines: dict[str, Scores]
+    training: Plan
     seconds: float
+
+    @property
+    def predicted(self) -> np.ndarray:
+        return self.outputs.predicted
 
     @property
     def tuned(self) -> dict[str, Any]:
@@ -59,29 +84,34 @@ class Run:
 
 def run_study(study: Study) -> Run:
     started = time.perf_counter()
-    data = load_data(study.data)
-    split, validation = split_study(study, data)
+    study, data = open_study(study)
+    split, validation = split_study(study, data, latest=True)
     estimator, trials = tuned_estimator(study, split, validation)
     training, test = plan_fit(estimator, split)
     estimator.kernel.check_budget(training + test)
     # The baselines go first, so that nothing but scoring can fail once circuits have been paid for.
     baselines = score_baselines(estimator, split, study.preprocessing, validation)
-    estimator.fit(split.X_train, split.train.y)
-    decisions = estimator.decision_function(split.X_test)
-    predicted = decided(estimator.classes_, decisions)
-    fitted = estimator.predict_precomputed(estimator.kernel_result_.matrix)
-    metrics = classification_metrics(split.test.y, estimator.classes_, decisions)
-    metrics["train_accuracy"] = float(np.mean(fitted == split.train.y))
-    if len(set(predicted.tolist())) == 1:
-        warn(
-            f"The model gives every test row the label {predicted.tolist()[0]!r}. Leave bandwidth and C "
-            'to be tuned, or set class_weight = "balanced" in [model] and metric = "f1" in [tuning].'
-        )
+    with cache.disabled():
+        estimator.fit(split.X_train, split.train.y if estimator.task in SUPERVISED else None)
+        if hasattr(estimator, "kernel_result_"):
+            warn_of_kernel(estimator.kernel_result_)
+        outputs = model_outputs(estimator, split.X_test)
+    metrics = score_outputs(estimator, split, outputs) | training_metrics(estimator, split.train.y)
+    warn_of_predictions(estimator, outputs.predicted)
     table = data.rows.table
     model = TableModel(
         split.preprocessor, estimator, data.rows.target, data.layout, table.decimal, table.missing
     )
-    return Run(split, model, trials, predicted, metrics, baselines, time.perf_counter() - started)
+    seconds = time.perf_counter() - started
+    return Run(study, split, model, trials, outputs, metrics, baselines, training, seconds)
+
+
+def open_study(study: Study) -> tuple[Study, Data]:
+    """The study's data, and the study with the model that suits their target."""
+    data = load_data(study.data, needs_labels=study.estimator.task in SUPERVISED)
+    if study.regression and is_continuous(data.rows.y):
+        study = replace(study, estimator=study.regression[0], search=study.regression[1], regression=None)
+    return study, data
 
 
 def tuned_estimator(
@@ -90,14 +120,27 @@ def tuned_estimator(
     """The study's estimator, unfitted, with its open settings chosen. Submits nothing to its backend."""
     # Planning the real job finds a missing SDK, a bad option or a lack of memory before time goes on tuning.
     X, needed = split.X_train, plan_fit(first_candidate(study, split), split)[0].memory_bytes
-    check_fits(needed, f"Training on {len(X):,} rows", "Set max_rows in [split], or fewer qubits.")
+    remedy = 'Set name = "nystroem" in [model], max_rows in [split], or fewer qubits.'
+    check_fits(needed, f"Training on {len(X):,} rows", remedy)
     trials = tune(study.estimator, study.search, X, validation) if study.search else []
     return clone(study.estimator).set_params(**trials[0].settings if trials else {}), trials
 
 
-def split_study(study: Study, data: Data) -> tuple[Prepared, Validation]:
-    split = prepare(data, *holdout(data.rows, study.split, study.seed), study.preprocessing)
-    return split, make_validation(split.train.y, study.tuning, study.seed)
+def split_study(study: Study, data: Data, latest: bool = False) -> tuple[Prepared, Validation]:
+    """With `latest`, a chronological split tests on the end of the series whatever the seed."""
+    task, settings = study.estimator.task, study.preprocessing
+    data = replace(data, rows=labels_for(task, data.rows))
+    if task == "classification" or (task == "outliers" and data.rows.labelled):
+        check_classes(data.rows)
+    at_end = latest and study.split.method == "chronological"
+    train, test = holdout(data.rows, study.split, 0 if at_end else study.seed)
+    if task in SUPERVISED:
+        split, blocks = prepare(data, train, test, settings), Blocks.of(data.rows, study.split)
+        return split, make_validation(split.train.y, study.tuning, study.seed, blocks and blocks.take(train))
+    if task == "outliers":
+        train = normal_rows(data.rows, train, study.data.normal)
+    split = prepare(data, train, test, replace(settings, pca="plain"))
+    return split, unlabelled_validation(len(train), study.tuning, study.seed)
 
 
 def first_candidate(study: Study, split: Prepared) -> KernelEstimator:
@@ -109,6 +152,6 @@ def first_candidate(study: Study, split: Prepared) -> KernelEstimator:
 
 
 def plan_fit(estimator: KernelEstimator, split: Prepared) -> tuple[Plan, Plan]:
-    """The plans for training and, as if every training row were a support vector, for the test rows."""
-    kernel = estimator.kernel.fitted(split.X_train, split.train.y)
-    return kernel.plan(split.X_train), replace(kernel.plan(split.X_test, split.X_train), upper_bound=True)
+    """The plans for training and for the test rows."""
+    y = split.train.y if estimator.task in SUPERVISED else None
+    return estimator.plan(split.X_train, y, split.X_test)

@@ -3,7 +3,7 @@
 import operator
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -25,10 +25,22 @@ class Labelled:
     target: str
     measured: np.ndarray | None = None
     """The numbers from which a threshold made the labels, if it did."""
+    whole: Table | None = None
+    """These rows with all the columns of their file."""
+
+    @property
+    def labelled(self) -> bool:
+        """If not, the table had no target, and `y` is one class of zeros."""
+        return bool(self.target)
 
     def take(self, rows: np.ndarray) -> "Labelled":
         measured = None if self.measured is None else self.measured[rows]
-        return Labelled(self.table.take(rows), self.y[rows], self.target, measured)
+        whole = None if self.whole is None else self.whole.take(rows)
+        return Labelled(self.table.take(rows), self.y[rows], self.target, measured, whole)
+
+
+def without_labels(table: Table) -> Labelled:
+    return Labelled(table, np.zeros(len(table), int), "", whole=table)
 
 
 def target_names(target: str | int) -> list[str]:
@@ -52,14 +64,16 @@ def split_off_labels(table: Table, target: str | int) -> Labelled:
         lines = listing(table.lines[absent].tolist())
         warn(f"Left out {absent.sum():,} row(s) of {table.source} with no {name!r}: line {lines}.")
     rows = np.flatnonzero(~absent)
-    features = table.select(column for column in table.columns if column != name).take(rows)
+    whole = table.take(rows)
+    labelled = replace(without_labels(whole), table=whole.select(c for c in whole.columns if c != name))
     if values is None:
-        return Labelled(features, _usual_spellings(table.columns[name][rows], keys[rows]), name)
+        return replace(labelled, y=_usual_spellings(whole.columns[name], keys[rows]), target=name)
     values = values[rows]
     if rule:
-        return Labelled(features, _COMPARISONS[rule[2]](values, float(rule[3])).astype(int), rule[0], values)
-    whole = np.all((values == values.round()) & (np.abs(values) < 2**53))
-    return Labelled(features, values.astype(int) if whole else values, name)
+        y = _COMPARISONS[rule[2]](values, float(rule[3])).astype(int)
+        return replace(labelled, y=y, target=rule[0], measured=values)
+    integers = np.all((values == values.round()) & (np.abs(values) < 2**53))
+    return replace(labelled, y=values.astype(int) if integers else values, target=name)
 
 
 def _usual_spellings(texts: np.ndarray, keys: np.ndarray) -> np.ndarray:

@@ -12,6 +12,7 @@ from qkcore.tables.encoding import CategoricalColumn, Column, NumericColumn, enc
 from qkcore.tables.table import Table
 
 DEFAULT_QUBITS = 10
+_TARGET_BINS = 4
 _ARRAYS = ("centre", "spread", "projection", "gain", "offset")
 
 
@@ -98,8 +99,11 @@ def _relevance(X: np.ndarray, y: np.ndarray) -> np.ndarray:
     """√(η + 1/√rows) for each column, where η² is the share of its variance that lies between classes.
 
     Plain PCA of uncorrelated columns keeps arbitrary directions. The second term is the size of η by chance,
-    and keeps in play the columns that matter only in combination.
+    and keeps in play the columns that matter only in combination. A continuous target counts as
+    the classes of its quantiles.
     """
+    if y.dtype == float:
+        y = np.searchsorted(np.quantile(y, np.linspace(0, 1, _TARGET_BINS + 1)[1:-1]), y)
     between = pd.DataFrame(X).groupby(y).transform("mean").to_numpy().var(axis=0)
     return np.sqrt(np.sqrt(between / np.maximum(X.var(axis=0), 1e-300)).clip(0, 1) + len(X) ** -0.5)
 

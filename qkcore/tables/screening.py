@@ -19,6 +19,7 @@ _ID_NAME = re.compile(
 _DATE = re.compile(r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/.])(\d\d?|[a-z]{3})\3\d{2,4})([ t].*)?")
 _FEW_VALUES = 20
 _LEAK_ROWS = (40, 5000)  # With fewer rows chance looks like a leak; more rows add nothing but time.
+_SAME_RANKS = 0.995
 _RECODED, _SUSPECT = 0.98, 0.8  # Shares of the errors of a constant guess that one column removes.
 
 
@@ -65,7 +66,12 @@ def _unusable(table: Table, name: str, values: np.ndarray) -> str | None:
 
 def _leaks(train: Labelled, columns: dict[str, np.ndarray], keep: Collection[str]) -> dict[str, str]:
     """The columns that restate the label. One that only predicts it very well gets a warning."""
-    if len(train.y) < _LEAK_ROWS[0] or len(columns) < 2 or len(pd.unique(train.y)) > MAX_CATEGORIES:
+    if len(train.y) < _LEAK_ROWS[0] or len(columns) < 2:
+        return {}
+    if train.y.dtype == float:
+        _warn_of_same_ranks(train, {name: values for name, values in columns.items() if name not in keep})
+        return {}
+    if not 1 < len(pd.unique(train.y)) <= MAX_CATEGORIES:
         return {}
     rows = slice(None, None, -(-len(train.y) // _LEAK_ROWS[1]))
     y = train.y[rows]
@@ -88,6 +94,18 @@ def _leaks(train: Labelled, columns: dict[str, np.ndarray], keep: Collection[str
                 "leak the label. If it does, list it under drop in [data]; if not, under keep."
             )
     return leaks if ranked else {}
+
+
+def _warn_of_same_ranks(train: Labelled, columns: dict[str, np.ndarray]) -> None:
+    """Warn of the columns that rank the rows as a continuous target does. They may be the best feature."""
+    rows = slice(None, None, -(-len(train.y) // _LEAK_ROWS[1]))
+    numbers = pd.DataFrame({name: values[rows] for name, values in columns.items() if values.dtype == float})
+    ranks = numbers.rank().loc[:, numbers.nunique() > 1].corrwith(pd.Series(train.y[rows]).rank())
+    if len(names := ranks.index[ranks.abs() > _SAME_RANKS]):
+        warn(
+            f"Column {listing(names)} rises and falls with {train.target!r} almost exactly, so it may leak "
+            "the target. If it does, list it under drop in [data]; if not, under keep."
+        )
 
 
 def _predictability(x: np.ndarray, y: np.ndarray) -> float:

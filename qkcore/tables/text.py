@@ -3,8 +3,9 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 
 def read_text(path: Path) -> str:
@@ -21,6 +22,11 @@ def to_csv(rows: Iterable[Sequence[object]]) -> str:
     buffer = io.StringIO()
     csv.writer(buffer, lineterminator="\n").writerows(map(_inert, row) for row in rows)
     return buffer.getvalue()
+
+
+def columns_to_csv(columns: Mapping[str, Any]) -> str:
+    """The same, from named arrays."""
+    return to_csv([list(columns), *zip(*(column.tolist() for column in columns.values()), strict=True)])
 
 
 def _inert(cell: object) -> object:

@@ -1,0 +1,48 @@
+"""Fits a table's labels to what the model is for."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from qkcore.errors import InputError
+from qkcore.estimators.base import Task
+from qkcore.studies.splitting import MAX_CLASSES
+from qkcore.tables import Labelled, cells
+from qkcore.tables.messages import listing
+
+SUPERVISED = ("classification", "regression")
+_MOST_NUMBERED_CLASSES = 20
+
+
+def is_continuous(y: np.ndarray) -> bool:
+    """Fractions are. So are many different whole numbers, unless each recurs as a class would."""
+    if y.dtype.kind != "i":
+        return y.dtype == float
+    counts = np.unique(y, return_counts=True)[1]
+    return bool(len(counts) > MAX_CLASSES or (len(counts) > _MOST_NUMBERED_CLASSES and counts.min() == 1))
+
+
+def labels_for(task: Task, rows: Labelled) -> Labelled:
+    """The rows with labels that are floats if the task reads them as numbers."""
+    if task != "regression" and not (task == "embedding" and is_continuous(rows.y)):
+        return rows
+    if rows.y.dtype.kind not in "if":
+        texts = listing(text for text in np.unique(rows.y).tolist() if not cells.readings(text))
+        raise InputError(
+            f"Regression needs numbers, but {rows.target!r} holds {texts}. Correct those cells, list them "
+            "under missing in [data], or name a classifier in [model]."
+        )
+    if np.ptp(rows.y) == 0:
+        raise InputError(f"{rows.target!r} is {rows.y[0]:g} in every row. Name another target.")
+    return replace(rows, y=rows.y.astype(float))
+
+
+def normal_rows(rows: Labelled, train: np.ndarray, normal: str | int | None) -> np.ndarray:
+    """The training rows of the class that is not outliers: `normal`, or else the most common."""
+    classes, counts = np.unique(rows.y[train], return_counts=True)
+    keys = [cells.category_key(str(label)) for label in classes.tolist()]
+    wanted = keys[counts.argmax()] if normal is None else cells.category_key(str(normal))
+    if wanted not in keys or (normal is not None and not rows.labelled):
+        known = listing(classes.tolist()) if rows.labelled else "absent, because there is no target"
+        raise InputError(f"normal in [data] is {normal!r}, but the labels are {known}. Name one of them.")
+    return train[rows.y[train] == classes[keys.index(wanted)]]

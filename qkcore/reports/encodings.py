@@ -62,7 +62,7 @@ def _panels(result: EncodingResult, frame: pd.DataFrame, titles: Mapping[str, st
                 ax.set_xscale("log")
                 log_axis(ax.xaxis, narrow=True)
             elif name in SCORES:
-                ax.set_xlim(max(ax.get_xlim()[0], -0.02), min(ax.get_xlim()[1], 1.005))
+                ax.set_xlim(max(ax.get_xlim()[0], -0.02), min(ax.get_xlim()[1], 1.02))
             ax.set_xlabel(title)
             stripe(ax, len(frame))
         axes[0].set_yticks(range(len(frame)), frame["model"])

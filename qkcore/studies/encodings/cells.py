@@ -1,5 +1,6 @@
 """One model on one split: tuned and fitted on the training rows, and scored on the rest."""
 
+import sys
 import time
 import warnings
 from dataclasses import dataclass, replace
@@ -90,9 +91,14 @@ class Encoding(_OnSplit):
         X, y = self.split.X_train, self.split.train.y
         model, trials = tuned_estimator(self.study, self.split, self.validation)
         kernel = classifier_kernel(model).fitted(X, y).set_params(progress=False)
-        if kernel.backend == "native" and not self.local:
-            kernel(X[:_WARM_UP_ROWS], X[:_WARM_UP_ROWS])  # Loading compiled code is no part of a map's time.
-        row = self._fit(model.set_params(kernel=kernel), X, self.split.X_test)
+        model.set_params(kernel=kernel)
+        # Loading compiled code is no part of a map's time. Some of it loads only for many rows.
+        free = kernel.backend == "native" and not self.local
+        if free:
+            kernel(X[:_WARM_UP_ROWS], X[:_WARM_UP_ROWS])
+        loaded, row = len(sys.modules), self._fit(model, X, self.split.X_test)
+        if free and len(sys.modules) > loaded:
+            row = self._fit(model, X, self.split.X_test)
         circuit = kernel.circuit(X.shape[1]).lower()
         tuned = {k.rpartition("__")[2]: v for k, v in trials[0].settings.items()} if trials else {}
         return row | {

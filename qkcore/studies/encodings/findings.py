@@ -32,7 +32,7 @@ def on_ranking(summary: pd.DataFrame, metric: str, name: str) -> Iterator[str]:
     elif len(tied) == len(rest) > 1:
         yield f"{lead} The whole ranking is within the noise: no other map is clearly behind it."
     elif len(tied):
-        yield f"{lead} Its lead is within the noise over {listed(tied)}."
+        yield f"{lead} Within the noise of it: {listed(tied)}."
     else:
         yield f"{lead} It is ahead of every other map by more than the noise." if len(rest) else lead
     if "vs_classical_p" in summary:
@@ -55,7 +55,7 @@ def on_qfes(summary: pd.DataFrame, rows: pd.DataFrame, overlap: float) -> Iterat
         scores = rows.pivot(index="repeat", columns="model", values="qfes")
         tests = against(scores[maps[1:]], scores[maps[0]], overlap, 1e-9)
         tied = listed(tests.index[tests["p"] > ALPHA])
-        doubt = f" Its lead is within the noise over {tied}." if tied else ""
+        doubt = f" Within the noise of it: {tied}." if tied else ""
         score = scores[maps[0]].mean()
         yield f"{maps[0]} has the best QFES, {score:.2f}, which also counts overfitting and cost.{doubt}"
 

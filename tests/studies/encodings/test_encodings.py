@@ -79,7 +79,7 @@ def test_verdicts_tell_twins_from_losers():
     result = qk.run_encodings(study(top, maps=["angle", twin, useless], repeats=5))
     assert (result.best, result.within_noise) == ("angle", ["angle hadamard"])
     assert result.standing("zz bandwidth=50") == "behind"
-    assert result.verdicts[0].endswith("within the noise over angle hadamard.")
+    assert result.verdicts[0].endswith("Within the noise of it: angle hadamard.")
     scores = result.rows.query("model == 'angle'")["accuracy"]
     half = stats.t.ppf(0.975, 4) * scores.std() * np.sqrt(1 / 5 + 45 / 133)
     assert result.summary["accuracy_ci"][0] == pytest.approx(half)

@@ -31,7 +31,7 @@ class _Posterior(KernelEstimator):
 
     amplitude_: np.ndarray
     _precisions: np.ndarray
-    _solver_matrices = 4
+    _solver_matrices = 5
     _fitted_arrays = ("amplitude_", "whiteners_")
 
     def _learn(self, X: np.ndarray, y: Any, weights: np.ndarray | None) -> np.ndarray:
@@ -69,9 +69,12 @@ class _Posterior(KernelEstimator):
 
 def _diagonal_batches(kernel: Kernel, X: np.ndarray) -> Iterator[np.ndarray]:
     """Small squares that cover k(x, x), or single rows where each other pair would be a circuit."""
-    probe = X[:_DIAGONAL_ROWS]
-    by_row = kernel.plan(probe, probe).circuits <= len(probe) * kernel.plan(X[:1], X[:1]).circuits
-    return (X[rows] for rows in gen_batches(len(X), _DIAGONAL_ROWS if by_row else 1))
+    for rows in gen_batches(len(X), _DIAGONAL_ROWS):
+        few, one = X[rows], X[rows][:1]
+        if kernel.plan(few, few).circuits <= len(few) * kernel.plan(one, one).circuits:
+            yield few
+        else:
+            yield from few[:, None]
 
 
 @dataclass(eq=False, repr=False)
@@ -84,6 +87,7 @@ class QGPR(RidgeRegressor, _Posterior, name="gpr"):
     """"fit" takes the likeliest one. It scales the standard deviations, and leaves the means as they are."""
 
     study_defaults: ClassVar = {"normalize_y": True, "amplitude": "fit"}
+    _solver_matrices = _Posterior._solver_matrices
 
     def solver(self) -> Any:
         if self.amplitude != "fit":

@@ -136,7 +136,7 @@ class Nystroem(Features, name="nystroem_transformer"):
 
 
 class ProjectedFeatures(Features, name="projected_transformer"):
-    """A `ProjectedKernel`'s expectation values, named by their Pauli strings. Its outer kernel is not used."""
+    """A `ProjectedKernel`'s expectation values, named by their Pauli strings. The outer kernel is unused."""
 
     kernel_: ProjectedKernel
 

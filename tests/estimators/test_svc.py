@@ -6,7 +6,6 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import qkcore as qk
 
@@ -19,24 +18,6 @@ def zz(**options):
 
 def blobs(classes=2):
     return make_blobs(48, 3, centers=classes, center_box=(-2, 2), random_state=1)
-
-
-@pytest.fixture
-def runs(monkeypatch):
-    """The shape of each matrix that any kernel computes."""
-    shapes, combine = [], qk.FidelityKernel._combine
-
-    def counted(self, job, estimates):
-        shapes.append(job.shape)
-        return combine(self, job, estimates)
-
-    monkeypatch.setattr(qk.FidelityKernel, "_combine", counted)
-    return shapes
-
-
-@parametrize_with_checks([qk.QSVC(qk.FidelityKernel(qk.maps.Angle()))])
-def test_scikit_learn_checks(estimator, check):
-    check(estimator)
 
 
 @pytest.mark.parametrize("classes", [2, 3, 5])

@@ -38,6 +38,21 @@ def test_tuning_scores_equal_a_grid_search_and_never_touch_the_backend(rng):
     assert (len(trials), trials[0].score) == (4, pytest.approx(reference.best_score_))
 
 
+def test_a_long_table_is_tuned_again_on_more_rows(rng):
+    X = rng.uniform(-1, 1, (900, 2))
+    y = (np.sin(7 * X[:, 0]) * np.sin(7 * X[:, 1]) > 0).astype(int)
+    model, validation = (
+        qk.QSVC(qk.ProjectedKernel(qk.maps.Angle())),
+        make_validation(y, Tuning(max_rows=60), 0),
+    )
+    best = tune(model, {BANDWIDTH: None, "C": [1, 100]}, X, validation)[0]
+    ((fit, scored),) = ([validation.larger.rows[part] for part in fold] for fold in validation.larger.folds)
+    assert (len(fit), len(scored)) == (200, 100)
+    assert best.score == pytest.approx(
+        model.set_params(**best.settings).fit(X[fit], y[fit]).score(X[scored], y[scored])
+    )
+
+
 def test_nothing_is_learned_from_test_rows(tmp_path, rng):
     frame = pd.DataFrame(rng.normal(size=(60, 4)), columns=list("abcd")).eval("y = a + b > 0")
     frame.to_csv(tmp_path / "t.csv", index=False)

@@ -129,7 +129,8 @@ def build_estimators(document: Document, seed: int) -> list[tuple[KernelEstimato
     kernel, search = build_kernel(document, seed)
     if issubclass(MODELS[names[0]], OnProjections):
         _refuse_outer_kernel(kernel, search)
-    built, errors = [], []
+    built: list[tuple[KernelEstimator, Search]] = []
+    errors = []
     for cls in (MODELS[name] for name in names):
         defaults = {**cls.study_defaults, **({"random_state": seed} if hasattr(cls, "random_state") else {})}
         try:

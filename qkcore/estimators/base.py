@@ -45,7 +45,8 @@ class KernelEstimator(KernelBased, ABC):
     """Whether the solver leaves many coefficients at 0, and their rows are dropped."""
     _solver_matrices: ClassVar[int] = 0
     """How many more arrays of the matrix's size a fit takes."""
-    _fitted_arrays = ("support_", "coefficients_", "intercept_")
+    support_: np.ndarray
+    _fitted_arrays: ClassVar[tuple[str, ...]] = ("support_", "coefficients_", "intercept_")
 
     @abstractmethod
     def solver(self) -> BaseEstimator:

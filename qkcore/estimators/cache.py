@@ -118,7 +118,7 @@ def _key(kind: str, kernel: Kernel, X: np.ndarray) -> Hashable:
         return None
 
 
-def _frozen(value: Any) -> Hashable:
+def _frozen(value: Any) -> Any:
     """Settings by value. Any other object, such as a function or an SDK's sampler, could change unseen."""
     if value is None or isinstance(value, str | int | float | np.generic | Circuit):
         return type(value), value
@@ -136,7 +136,7 @@ def _frozen(value: Any) -> Hashable:
     return type(value), settings, _simulator(value) if isinstance(value, QuantumKernel) else None
 
 
-def _simulator(kernel: QuantumKernel) -> Hashable:
+def _simulator(kernel: QuantumKernel) -> Any:
     """What the backend's name stands for now. A ledger and a budget must see every call themselves."""
     if (kernel.shots and kernel.seed is None) or any(
         getattr(kernel, o) is not None for o in spending.OPTIONS

@@ -1,6 +1,6 @@
 """What classifiers share."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import ClassifierMixin
@@ -20,7 +20,7 @@ class Classifier(ClassifierMixin, Predictor):
     """`_solve` also sets `classes_`."""
 
     task = "classification"
-    _fitted_arrays = ("classes_",)
+    _fitted_arrays: ClassVar[tuple[str, ...]] = ("classes_",)
 
     def decision_function(self, X: Any) -> np.ndarray:
         """For two classes, one value a row that is positive for `classes_[1]`. For more, one per class."""

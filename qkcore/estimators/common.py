@@ -52,7 +52,7 @@ class KernelBased(BaseEstimator):
             raise InputError(
                 f"kernel must be one such as qk.FidelityKernel(feature_map), not {self.kernel!r}."
             )
-        vars(self).pop("support_vectors_", None)
+        self.__dict__.pop("support_vectors_", None)
         X, y = check_fit_data(self, X, y)
         self.kernel_ = self.kernel.fitted(X, y)
         return X, y

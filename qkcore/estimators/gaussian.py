@@ -32,7 +32,7 @@ class _Posterior(KernelEstimator):
     amplitude_: np.ndarray
     _precisions: np.ndarray
     _solver_matrices = 5
-    _fitted_arrays = ("amplitude_", "whiteners_")
+    _fitted_arrays: ClassVar[tuple[str, ...]] = ("amplitude_", "whiteners_")
 
     def _learn(self, X: np.ndarray, y: Any, weights: np.ndarray | None) -> np.ndarray:
         support, result = super()._learn(X, y, weights), self.kernel_result_

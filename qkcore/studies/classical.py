@@ -34,7 +34,7 @@ class RBF(Kernel):
     def fitted(self, X: Any, y: Any = None) -> Self:
         return self.__sklearn_clone__()
 
-    def rehearsal(self) -> Self:
+    def rehearsal(self, X: Any = None) -> Self:
         return self.__sklearn_clone__()
 
 

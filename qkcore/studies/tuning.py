@@ -81,7 +81,7 @@ class Validation:
 def make_validation(y: np.ndarray, tuning: Tuning, seed: int, blocks: Blocks | None = None) -> Validation:
     """`blocks` are those of the training rows, if the split has any."""
     metrics = _FOR_NUMBERS if y.dtype == float else _FOR_CLASSES
-    metric = tuning.metric or next(iter(metrics))
+    metric = tuning.metric or ("rmse" if y.dtype == float else "accuracy")
     if metric not in metrics:
         raise InputError(f"The metric {metric!r} does not suit this target. Use one of {', '.join(metrics)}.")
 
@@ -110,7 +110,7 @@ def coarse_bandwidths(X: np.ndarray) -> list[float]:
 
 def tune(estimator: KernelEstimator, search: Search, X: np.ndarray, validation: Validation) -> list[Trial]:
     """Every trial, best first. The kernel is rehearsed natively, with its shots, noise and repair."""
-    kernel = estimator.kernel.rehearsal()
+    kernel = estimator.kernel.rehearsal(X[validation.rows])
     kernel.set_params(**{name: False for name in kernel.get_params() if name.endswith("progress")})
     rehearsed = clone(estimator).set_params(kernel=kernel)
     listed = {name: values for name, values in search.items() if values is not None}
@@ -240,7 +240,7 @@ class _Round:
             scores, solver = [], copy(model)
             with config_context(assume_finite=True, skip_parameter_validation=True):
                 for settings in solvers:
-                    vars(solver).update(settings)
+                    solver.__dict__.update(settings)
                     predicted = solver.fit_precomputed(repaired, y[fit], measured).predict_precomputed(block)
                     scores.append(metric(y[held_out], predicted))
             return scores

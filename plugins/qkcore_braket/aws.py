@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from braket.aws import AwsDevice
 from braket.ir import openqasm
-from qkcore_cirq import chips
 
+from qkcore import chips
 from qkcore.backend import Backend, Capabilities, Counts, Footprint, Observable, Template
 from qkcore.circuit import BASIS
 from qkcore.errors import InputError, JobFailedError, TransientError, UnsupportedError
@@ -173,8 +173,8 @@ def _gates(device: AwsDevice) -> frozenset[str]:
 
 
 @lru_cache(maxsize=8)
-def _chip(description: service.Description, qubits: tuple[int | str, ...] | None) -> chips.Chip:
+def _chip(description: service.Description, qubits: tuple[int | str, ...] | None) -> chips.Router:
     device = description.device
     found = calibration.read(device)
     all_to_all = device.properties.paradigm.connectivity.fullyConnected
-    return chips.Chip(found, list(found.qubits) if qubits is None and all_to_all else qubits)
+    return chips.Router(found, list(found.qubits) if qubits is None and all_to_all else qubits)

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from braket.circuits import Circuit, FreeParameter, Instruction, gates
 from braket.circuits.serialization import IRType
-from qkcore_cirq import chips
 
+from qkcore import chips
 from qkcore.backend import Op, Template
 from qkcore_braket import circuits
 

@@ -8,8 +8,8 @@ import cirq
 import numpy as np
 import sympy
 
-from qkcore.backend import Channel, Counts, Op, Template
-from qkcore_cirq.channels import fuse
+from qkcore.backend import Channel, Counts, Op, Template, fuse_channels
+from qkcore_cirq.channels import FusedChannel
 
 MEASUREMENT_KEY = "m"
 
@@ -95,8 +95,7 @@ def _moments(template: Template) -> list[tuple[cirq.Moment, list[tuple[Op, list[
     """Each moment's fixed operations, and the gates in it that read a column."""
     used = {q for op in template.ops for q in op.qubits}
     idle = [Op("id", (q,)) for q in range(template.n_qubits) if q not in used]  # Else Cirq drops them.
-    steps = (*idle, *template.ops)
-    placed = cirq.Circuit(fuse(map(_operation, steps)) if template.noisy else map(_operation, steps))
+    placed = cirq.Circuit(map(_operation, fuse_channels((*idle, *template.ops))))
     return [
         (
             cirq.Moment(op for op in moment if not op.tags),
@@ -110,7 +109,7 @@ def _operation(step: Op | Channel) -> cirq.Operation:
     """A gate that reads a column holds a stand-in symbol, and its `Op` as a tag."""
     qubits = line_qubits(step.qubits)
     if isinstance(step, Channel):
-        return cirq.KrausChannel(list(step.kraus)).on(*qubits)
+        return FusedChannel(step).on(*qubits)
     if step.column is None:
         return gate(step.name, step.fixed).on(*qubits)
     return gate(step.name, sympy.Symbol("angle")).on(*qubits).with_tags(step)

@@ -9,7 +9,7 @@ import numpy as np
 import sympy
 
 from qkcore.backend import Op, Template
-from qkcore_cirq.chips import CZ_FROM, Chip, Run, merge_runs
+from qkcore.chips import CZ_FROM, Router, Run, merge_runs
 from qkcore_cirq.circuits import MEASUREMENT_KEY
 
 ENTANGLERS = {"cz": cirq.CZ, "sqrt_iswap": cirq.SQRT_ISWAP}
@@ -24,7 +24,7 @@ def qubit_name(qubit: cirq.Qid) -> int | str:
 
 @dataclass(frozen=True, eq=False)
 class Target:
-    chip: Chip
+    chip: Router
     device: cirq.Device
     entangler: str
 

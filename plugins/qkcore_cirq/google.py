@@ -9,8 +9,8 @@ import cirq
 from cirq_google import GoogleNoiseProperties, NoiseModelFromGoogleNoiseProperties
 from cirq_google.engine import virtual_engine_factory as factory
 
+from qkcore.chips import Router
 from qkcore.noise.calibration import Calibration, CouplerCalibration, QubitCalibration
-from qkcore_cirq.chips import Chip
 from qkcore_cirq.compiled import ENTANGLERS, Target, qubit_name
 
 properties = cache(factory.load_device_noise_properties)
@@ -25,7 +25,7 @@ def calibration_of(device: object) -> Calibration | None:
 
 @lru_cache(maxsize=16)
 def target(name: str, qubits: tuple[int | str, ...] | None) -> Target:
-    chip = Chip(_calibration(name, properties(name)), qubits)
+    chip = Router(_calibration(name, properties(name)), qubits)
     return Target(chip, factory.create_device_from_processor_id(name), _entangler(properties(name)))
 
 

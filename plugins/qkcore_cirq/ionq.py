@@ -9,9 +9,9 @@ from zlib import crc32
 import numpy as np
 from cirq_ionq import SerializedProgram
 
+from qkcore import chips
 from qkcore.backend import Backend, Capabilities, Counts, Op, Template
 from qkcore.errors import InputError, JobFailedError, check_count
-from qkcore_cirq import chips
 from qkcore_cirq.ionq_client import Client, RefusedError
 
 _IDEAL_QUBITS, _QUBITS = 29, {"aria": 25, "forte": 36}

@@ -10,10 +10,11 @@ import cirq
 import numpy as np
 import sympy
 
+from qkcore import chips
 from qkcore.backend import Backend, Capabilities, Counts, Footprint, Observable, Template
 from qkcore.errors import InputError, UnsupportedError, check_count
 from qkcore.noise.calibration import Calibration, CouplerCalibration, QubitCalibration
-from qkcore_cirq import chips, circuits, noise
+from qkcore_cirq import circuits, noise
 from qkcore_cirq.compiled import ENTANGLERS, Target, compile_for, qubit_name
 
 
@@ -145,7 +146,7 @@ def _target(sampler: cirq.Sampler, device: Any, qubits: Sequence[int | str] | No
 @lru_cache(maxsize=8)
 def _chip(
     sites: tuple[cirq.Qid, ...], pairs: tuple[tuple[cirq.Qid, ...], ...], pinned: tuple[int | str, ...] | None
-) -> chips.Chip:
+) -> chips.Router:
     qubits = {qubit_name(qubit): QubitCalibration() for qubit in sites}
     couplers = {(qubit_name(a), qubit_name(b)): CouplerCalibration(0.0) for a, b in pairs}
-    return chips.Chip(Calibration("the target", qubits, couplers), pinned)
+    return chips.Router(Calibration("the target", qubits, couplers), pinned)

@@ -8,6 +8,7 @@ from typing import Any
 import cirq
 import numpy as np
 
+from qkcore import chips
 from qkcore.backend import (
     Backend,
     Capabilities,
@@ -20,7 +21,7 @@ from qkcore.backend import (
     Workspace,
 )
 from qkcore.native import NativeBackend
-from qkcore_cirq import chips, circuits, google
+from qkcore_cirq import circuits, google
 from qkcore_cirq.compiled import Compiled, compile_for
 
 
@@ -82,7 +83,8 @@ class VirtualMachine(Backend):
         return {"device": self.device, "qubits": self.qubits}
 
     def describe(self) -> dict[str, Any]:
-        return {name: version(name) for name in ("cirq-core", "cirq-google")}
+        versions = {name: version(name) for name in ("cirq-core", "cirq-google")}
+        return versions | {"exact_values": "Google's channels on the native engine"}
 
     def _noisy(self, template: Template) -> Template:
         return _with_noise(self.device, self.compile(template), template.n_columns)

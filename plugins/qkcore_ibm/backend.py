@@ -9,7 +9,7 @@ import numpy as np
 
 from qkcore.backend import Backend, Capabilities, Counts, Footprint, Observable, Template, Workspace
 from qkcore.circuit.gates import ONE_QUBIT_AND_CX
-from qkcore.errors import InputError, TooLargeError, check_count
+from qkcore.errors import InputError, TooLargeError, UnsupportedError, check_count
 from qkcore_ibm import exact, rehearsal
 from qkcore_ibm.compiler import Compiled, compile_template
 from qkcore_ibm.devices import is_fake, open_device
@@ -84,6 +84,12 @@ class RuntimeBackend(Backend):
             )
         n, packed = template.n_qubits, len(compiled.parts)
         if method == "submit":
+            if template.placed_as is not None and self.layout is None and not self.pack:
+                raise UnsupportedError(
+                    "Readout mitigation needs the same qubits in every run, and the best ones change with "
+                    "each calibration. Set the backend option layout, as in "
+                    f"{list(compiled.parts[0].region.qubits)}."
+                )
             return Footprint(0, 0, rows_per_circuit=packed)
         if method == "sample":
             size = 32 * (4 if n <= rehearsal.DENSITY_QUBITS else 2) ** n

@@ -1,6 +1,7 @@
 """Everything that a backend plugin needs."""
 
 from qkcore.backend.contract import Backend, Capabilities, Counts, Footprint, Workspace
+from qkcore.backend.fusion import fuse_channels
 from qkcore.backend.template import Observable, Op, Template, pauli_observable
 from qkcore.circuit import Channel
 from qkcore.hooks import BackendSpec, ConverterSpec, hookimpl
@@ -17,6 +18,7 @@ __all__ = [
     "Op",
     "Template",
     "Workspace",
+    "fuse_channels",
     "hookimpl",
     "pauli_observable",
 ]

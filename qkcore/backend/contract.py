@@ -75,6 +75,8 @@ class Backend:
     """
 
     capabilities: Capabilities
+    name: str | None = None
+    """The name under which the registry made it."""
     options: dict[str, Any]
     """The constructor's arguments that differ from their defaults."""
 

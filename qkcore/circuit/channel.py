@@ -28,3 +28,9 @@ class Channel:
         """The operators, as a read-only `(count, d, d)` array."""
         size = 2 ** len(self.qubits)
         return np.frombuffer(self.kraus_bytes, dtype=complex).reshape(-1, size, size)
+
+    @property
+    def superoperator(self) -> np.ndarray:
+        """The matrix that acts on ρ flattened row by row. Its conjugate acts on ρ flattened by columns."""
+        kraus = self.kraus
+        return np.einsum("kab,kcd->acbd", kraus, kraus.conj()).reshape(kraus[0].size, -1)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import html
 from collections import Counter
 from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -197,6 +198,15 @@ class Circuit:
 
     def __str__(self) -> str:
         return self.draw()
+
+    def _repr_html_(self) -> str | None:
+        """A notebook shows a circuit that is small enough to read as its drawing."""
+        small = len(self) <= 500 and self.n_qubits <= 40
+        return (
+            f'<pre style="white-space:pre;overflow-x:auto">{html.escape(self.draw())}</pre>'
+            if small
+            else None
+        )
 
 
 def check_gate_count(count: int) -> None:

@@ -32,6 +32,8 @@ class _Lists:
     mitigations: list[str] | None = None
     repairs: list[str] | None = None
     repeats: int = 5
+    n_jobs: int | None = None
+    cluster: str | None = None
 
 
 def load_comparison(source: Source, overrides: Iterable[str] = ()) -> ComparisonStudy:
@@ -62,6 +64,8 @@ def load_comparison(source: Source, overrides: Iterable[str] = ()) -> Comparison
         mitigations=[name.lower() for name in listed("mitigations", *_mitigation(own, lists))],
         repairs=repairs if NONE in repairs else [NONE, *repairs],
         repeats=lists.repeats,
+        n_jobs=lists.n_jobs,
+        cluster=lists.cluster,
     )
 
 

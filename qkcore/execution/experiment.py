@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 
 from qkcore.backend import Channel, Observable, Op, Template
 from qkcore.circuit import Circuit, Expr, Gate
-from qkcore.execution.keys import digest
+from qkcore.execution.keys import digest, steps_digest
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Experiment:
     @cached_property
     def key(self) -> str:
         """Identifies the distribution of the bits that are read, whatever the backend or route."""
-        halves = [[_describe(step) for step in half] for half in (self.first, self.second)]
+        halves = [steps_digest([_describe(step) for step in half]) for half in (self.first, self.second)]
         return digest(
             self.n_qubits, halves, self.measured, self.readout, self.placed_as and self.placed_as.key
         )
@@ -92,7 +92,7 @@ def state_program(circuit: Circuit, gates: frozenset[str] | None) -> Program:
 
 def _describe(step: Step) -> object:
     if isinstance(step, Gate):
-        return step.name, step.qubits, str(step.angle)
+        return step
     if isinstance(step, Fence):
         return step.qubits
     setting = (

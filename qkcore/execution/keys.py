@@ -2,14 +2,33 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from qkcore.circuit import Gate
+from qkcore.circuit.expr import fold
+
 
 def digest(*parts: Any) -> str:
     """A 128-bit hex hash of JSON-like values. Any other object counts by its content."""
-    text = json.dumps(parts, sort_keys=True, default=_content)
+    return _hash(json.dumps(parts, sort_keys=True, default=_content))
+
+
+def steps_digest(steps: Sequence[Gate | Any]) -> str:
+    """A hash of gates, among other JSON-like steps. Angles count by their trees, since text can be huge."""
+    angles = [step.angle for step in steps if isinstance(step, Gate) and step.angle is not None]
+    trees = fold(angles, lambda node, args: _hash(f"{node.op} {node.value!r} {' '.join(args)}"))
+    return digest(
+        [
+            (s.name, s.qubits, None if s.angle is None else next(trees)) if isinstance(s, Gate) else s
+            for s in steps
+        ]
+    )
+
+
+def _hash(text: str) -> str:
     return hashlib.blake2b(text.encode(), digest_size=16).hexdigest()
 
 

@@ -69,7 +69,9 @@ def make_backend(backend: str | Backend, options: Mapping[str, Any] | None = Non
     factory = load(spec, spec.factory) if isinstance(spec.factory, str) else spec.factory
     if options:
         _check_options(backend, inspect.signature(factory).parameters, options)
-    return factory(**options or {})
+    made = factory(**options or {})
+    made.name = backend
+    return made
 
 
 def _refuse_credentials(options: Mapping[str, Any]) -> None:

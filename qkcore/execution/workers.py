@@ -47,6 +47,11 @@ class Workers:
         return loky.get_reusable_executor(count, timeout=60, env=threads), count
 
 
+def open_executor(n_jobs: int | None, cluster: Any) -> Executor | None:
+    workers = Workers.of(n_jobs, cluster)
+    return workers.executor()[0] if workers else None
+
+
 @cache
 def _connect(address: str) -> Any:
     from distributed import Client

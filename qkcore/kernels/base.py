@@ -14,7 +14,7 @@ import numpy as np
 
 from qkcore.backend import Backend
 from qkcore.circuit import Circuit
-from qkcore.errors import InputError, check_choice, check_count
+from qkcore.errors import InputError, TooLargeError, check_choice, check_count
 from qkcore.execution.accounts import Account
 from qkcore.execution.budget import Budget
 from qkcore.execution.ledger import Payer
@@ -39,6 +39,9 @@ from qkcore.noise import NoiseModel
 from qkcore.storage import PathLike
 
 MAX_SHOTS = 10**12
+TYPICAL_DEVICE = NoiseModel(depolarizing_1q=5e-4, depolarizing_2q=1e-2, readout=0.02)
+"""Fixed, because settings tuned on today's calibration would change tomorrow, and be paid for again."""
+_QUICK_NOISE_MEMORY = "8MB"
 
 
 @dataclass(eq=False, repr=False)
@@ -87,9 +90,12 @@ class QuantumKernel(Kernel):
 
     def __sklearn_clone__(self) -> Self:
         """A clone spends from the same budget, as a pickled copy does."""
-        twin = super().__sklearn_clone__()
-        twin._account_id = self._account_id
-        return twin
+        return super().__sklearn_clone__().share_budget(self)
+
+    def share_budget(self, owner: "QuantumKernel") -> Self:
+        """Count this kernel's spending and the owner's together."""
+        self._account_id = owner._account_id
+        return self
 
     def __getstate__(self) -> dict[str, Any]:
         """A Dask client cannot travel to another process, but its scheduler's address can."""
@@ -151,12 +157,20 @@ class QuantumKernel(Kernel):
             kernel.feature_map = kernel.feature_map.fitted(as_rows(X), y)
         return kernel
 
-    def rehearsal(self) -> Self:
+    def rehearsal(self, X: Any = None) -> Self:
         options = self.backend_options if self.backend == "native" else None
-        local = {"backend": "native", "backend_options": options, "sampling": "core", "route": "auto"}
-        return self.__sklearn_clone__().set_params(
-            **local, **dict.fromkeys((*spending.OPTIONS, "n_jobs", "cluster"))
+        kernel = self.__sklearn_clone__().set_params(
+            **dict.fromkeys((*spending.OPTIONS, "n_jobs", "cluster"))
         )
+        kernel.set_params(backend="native", backend_options=options, sampling="core", route="auto")
+        if X is None or not make_backend(self.backend, self.backend_options).capabilities.own_noise:
+            return kernel
+        noisy = kernel.__sklearn_clone__().set_params(noise=TYPICAL_DEVICE)
+        try:
+            noisy.fitted(X).set_params(memory=_QUICK_NOISE_MEMORY).plan(as_rows(X)[:2])
+        except TooLargeError:
+            return kernel
+        return noisy
 
     def circuit(self, n_features: int) -> Circuit:
         """The feature map's circuit for rows of that width, with `parameters` put in."""
@@ -185,7 +199,7 @@ class QuantumKernel(Kernel):
         return account.ledger.seed if account.ledger and account.keeps_outcomes else drawn
 
     def _account(self, backend: Backend) -> Account:
-        name = self.backend if isinstance(self.backend, str) else type(self.backend).__name__
+        name = backend.name or type(backend).__name__
         payer = Payer(
             self._account_id, name, describe(self.backend_options or {}), backend.capabilities.billed
         )
@@ -227,7 +241,9 @@ class QuantumKernel(Kernel):
         return self.psd not in (None, "none") and bool(self.shots or job.noisy)
 
     def _matrix_bytes(self, job: Job, Y: Any) -> int:
-        copies = 6 if Y is None and self._repairs(job) else 3 if self.shots else 1
+        copies = 3 if self.shots else 1
+        if Y is None and self._repairs(job):
+            copies += repair.working_copies(str(self.psd), job.n_left, sampled=bool(self.shots))
         return 8 * job.shape[0] * job.shape[1] * copies
 
     def _finish(self, job: Job, measured: Measured, X: Any) -> tuple[np.ndarray, repair.RepairReport | None]:

@@ -42,8 +42,11 @@ class Kernel(Parameterized, ABC):
         """A clone with its seed fixed, and with whatever it learns from training rows."""
 
     @abstractmethod
-    def rehearsal(self) -> Self:
-        """A clone on the native engine with the same shots, noise and repair. It costs nothing."""
+    def rehearsal(self, X: Any = None) -> Self:
+        """A clone on the native engine with the same shots, noise and repair. It costs nothing.
+
+        Given rows, a typical device's noise stands in for the backend's own, if that is quick to simulate.
+        """
 
     def write(self, path: PathLike, X: Any, Y: Any = None, tile: int = 4096) -> Any:
         """Write the unrepaired matrix to a .npy or .zarr file, tile by tile, and open it for reading.
@@ -123,9 +126,9 @@ class _Composite(Kernel):
             **{name: part.fitted(X, y) for name, part in self._parts().items()}
         )
 
-    def rehearsal(self) -> Self:
+    def rehearsal(self, X: Any = None) -> Self:
         return self.__sklearn_clone__().set_params(
-            **{name: part.rehearsal() for name, part in self._parts().items()}
+            **{name: part.rehearsal(X) for name, part in self._parts().items()}
         )
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import qkcore
 from qkcore.circuit import Circuit
-from qkcore.execution.keys import digest
+from qkcore.execution.keys import digest, steps_digest
 from qkcore.kernels.job import Job, Measured
 from qkcore.kernels.settings import describe
 
@@ -33,7 +33,11 @@ def job_provenance(kernel: Any, quantity: str, job: Job, measured: Measured) -> 
         "circuit_key": _circuit_key(job.rows.circuit),
         "quantity": quantity,
         "tolerance": settings.backend.capabilities.tolerance,
-        "sampling": {"low": measured.low, "unit_diagonal": measured.unit_diagonal},
+        "sampling": {
+            "low": measured.low,
+            "unit_diagonal": measured.unit_diagonal,
+            "joint": settings.backend_samples,
+        },
         "shots": settings.shots,
         "seed": settings.seed if settings.shots else kernel.seed,
         "sample_keys": sorted({key for estimate in runner.estimates for key in estimate.samples}),
@@ -55,7 +59,7 @@ def combined_provenance(kernel: Any, parts: list[dict[str, Any]]) -> dict[str, A
         "spent": {name: sum(spent[name] or 0 for spent in each("spent")) for name in _SPENT},
         "circuit_key": digest(each("circuit_key")),
         "quantity": digest(type(kernel).__name__, getattr(kernel, "factor", None), each("quantity")),
-        "sampling": {"low": None, "unit_diagonal": False},
+        "sampling": {"low": None, "unit_diagonal": False, "joint": True},
         "shots": min(filter(None, each("shots")), default=None),
         "sample_keys": sorted(set().union(*each("sample_keys"))),
     }
@@ -63,4 +67,4 @@ def combined_provenance(kernel: Any, parts: list[dict[str, Any]]) -> dict[str, A
 
 @lru_cache(maxsize=32)
 def _circuit_key(circuit: Circuit) -> str:
-    return digest(circuit.to_dict())
+    return digest(circuit.n_qubits, steps_digest(circuit.gates))

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from qkcore.errors import InputError
+from qkcore.kernels.display import result_html
 from qkcore.kernels.repair import RepairReport
 from qkcore.storage import PathLike, load_archive, save_archive
 
@@ -44,6 +45,9 @@ class KernelResult:
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.array(self.matrix, dtype=dtype, copy=copy)
+
+    def _repr_html_(self) -> str:
+        return result_html(self)
 
     def __repr__(self) -> str:
         shots, repair = self.provenance.get("shots"), f", {self.repair.method} repair" if self.repair else ""

@@ -62,6 +62,7 @@ def custom(operators: Any, scale: float) -> np.ndarray:
             f"The Kraus operators are unphysical: Σ K†K differs from the identity by "
             f"{abs(total - identity).max():.2g}. Normalise them, and give at least ten digits."
         )
+    kraus = kraus @ (1.5 * identity - total / 2)  # Σ K†K becomes the identity to the last bits.
     if scale == 1 and len(kraus) <= identity.size:
         return kraus
     vectors = kraus.reshape(len(kraus), -1)

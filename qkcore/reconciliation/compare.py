@@ -46,8 +46,10 @@ def compare(a: KernelResult, b: KernelResult) -> Comparison:
     rows, columns = _distinct_entries(a)
     first, second = (_sample(result, rows, columns) for result in (a, b))
     z = scores(first, second)
-    independent = counted(first, second) is not None
-    p_value = _p_value(z, (first.values + second.values) / 2 if independent else None)
+    levels = (first.values + second.values) / 2
+    if all(result.provenance["sampling"]["joint"] is False for result in (a, b)):
+        z, levels = z.reshape(-1, 1), levels.reshape(-1, 1)  # The core draws each observable on its own.
+    p_value = _p_value(z, None if counted(first, second) is None else levels)
     surprise = abs(a.raw - b.raw)[rows, columns] / (np.hypot(a.stderr, b.stderr)[rows, columns] + 1e-12)
     top = np.argsort(-surprise)[:_WORST]
     worst = [

@@ -1,5 +1,6 @@
 """`reconcile`: from pairwise tests to a verdict on several results."""
 
+import html
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
@@ -36,6 +37,9 @@ class Reconciliation:
     figures: dict[str, Figures]
     """Each result against the consensus or, without one, against the first result."""
     comparisons: dict[tuple[str, str], Comparison]
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{html.escape(repr(self))}</pre>"
 
     def __repr__(self) -> str:
         verdict = "agree within shot noise" if self.agree else "disagree"

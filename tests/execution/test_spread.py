@@ -79,3 +79,18 @@ def test_a_client_pickles_as_its_address_and_is_never_saved(client):
 def test_what_cannot_be_spread_is_refused(options, message):
     with pytest.raises(qk.InputError, match=message):
         qk.FidelityKernel(ZZ, **options)(X)
+
+
+def test_a_studys_cells_run_on_the_cluster(client):
+    config = {
+        "data": {"dataset": "iris"},
+        "feature_map": {"bandwidth": 0.1},
+        "model": {"C": 1},
+        "compare": {"shots": [50, 100], "repeats": 2},
+    }
+    here = qk.run_comparison(qk.load_comparison(config)).rows
+    config["compare"]["cluster"] = client.scheduler.address
+    before = client.cluster.scheduler.n_tasks
+    there = qk.run_comparison(qk.load_comparison(config)).rows
+    assert client.cluster.scheduler.n_tasks > before
+    np.testing.assert_allclose(there["rmse"], here["rmse"])

@@ -61,3 +61,10 @@ def test_kernels_round_trip_through_json(rng):
 def test_code_is_not_saved():
     with pytest.raises(qk.InputError, match="only data"):
         kernel_to_dict(qk.ProjectedKernel(qk.maps.Z(), outer=np.inner))
+
+
+def test_a_notebook_shows_a_heat_map_and_keeps_names_as_text():
+    result = qk.FidelityKernel(qk.maps.Z(), shots=10).evaluate([[0.0], [0.1]])
+    result.provenance["backend"] = "<script>"
+    assert "data:image/png" in result._repr_html_()
+    assert "&lt;script&gt;" in result._repr_html_()

@@ -13,6 +13,8 @@ from qkcore.kernels.repair.repeats import distinct_rows
 from qkcore.kernels.repair.shot_noise import ShotNoise
 
 METHODS = ("auto", "clip", "flip", "shift", "nearest", "denoise")
+MOST_AUTO_DENOISED_ROWS = 5000
+"""Denoising more takes minutes and over 4 GB."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,7 @@ def repair(
     # A projected kernel's errors are those of its features, and look like signal to any shrinkage.
     noise = noise if noise and noise.independent else None
     if method in ("auto", "denoise"):
-        method = "denoise" if noise else "clip"
+        method = "denoise" if noise and _denoises(method, len(raw)) else "clip"
     diagonal = raw.diagonal() if diagonal is None else diagonal
     # Rows that agree by chance have a variance between them, where true repeats have the diagonal's.
     first, group = distinct_rows(raw, diagonal[:, None], *([noise.variance] if noise else []))
@@ -89,6 +91,15 @@ def repair(
     if repeats:
         matrix = (matrix / weights)[np.ix_(group, group)]
     return matrix, _report(method, raw, matrix, values)
+
+
+def _denoises(method: str, rows: int) -> bool:
+    return method == "denoise" or (method == "auto" and rows <= MOST_AUTO_DENOISED_ROWS)
+
+
+def working_copies(method: str, rows: int, sampled: bool) -> int:
+    """At most how many more matrices of that size a repair holds at once."""
+    return 19 if sampled and _denoises(method, rows) else 9 if method == "nearest" else 5
 
 
 def _report(method: str, raw: np.ndarray, matrix: np.ndarray, values: np.ndarray) -> RepairReport:

@@ -45,9 +45,16 @@ class ComparisonStudy:
     mitigations: Sequence[str]
     repairs: Sequence[str]
     repeats: int
+    n_jobs: int | None = None
+    cluster: str | None = None
+    """Local processes, or a Dask scheduler's address, to spread the cells over."""
 
     def __post_init__(self) -> None:
-        axes = {name: values for name, values in vars(self).items() if name != "repeats"}
+        axes = {
+            name: values
+            for name, values in vars(self).items()
+            if name not in ("repeats", "n_jobs", "cluster")
+        }
         for name, values in axes.items():
             if not values or len(set(values)) < len(values):
                 raise InputError(f"{name} must list one value or more, and none of them twice.")

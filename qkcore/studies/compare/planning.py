@@ -16,7 +16,7 @@ from qkcore.studies.compare.cell import Measurement, usable_repairs
 from qkcore.studies.compare.design import ComparisonStudy, Platform
 from qkcore.studies.compare.reference import Reference
 from qkcore.studies.grid import Problem, classifier_kernel, explain
-from qkcore.studies.grid.budget import CAPS, check_total, share_budget
+from qkcore.studies.grid.budget import CAPS, check_total
 
 
 @dataclass
@@ -102,7 +102,7 @@ def _measurement(
         progress=False,
         **{} if backend.capabilities.billed else dict.fromkeys(CAPS),
     )
-    share_budget(kernel, classifier_kernel(study.base.estimator))
+    kernel.share_budget(classifier_kernel(study.base.estimator))
     kernel = kernel.fitted(reference.X_train, reference.y_train)
     return Measurement(where, reference, kernel, (), study.repeats, study.repairs, backend.describe(), False)
 

@@ -16,8 +16,6 @@ _MOST_BYTES = 2**28
 def remembering(name: str, options: Mapping[str, Any] | None) -> Backend:
     original = make_backend(name, options)
     backend = copy(original)
-    # A kernel knows a backend object by its class's name. This one draws the shots that `name` draws.
-    backend.__class__ = type(name, (type(original),), {})
     answers: dict[tuple[Any, ...], np.ndarray] = {}
     held = 0
 

@@ -6,6 +6,7 @@ import pandas as pd
 
 from qkcore.errors import BackendError
 from qkcore.execution.memory import check_fits
+from qkcore.execution.workers import open_executor
 from qkcore.kernels import KernelResult
 from qkcore.storage import PathLike
 from qkcore.studies.compare import findings
@@ -33,7 +34,9 @@ def run_comparison(
     fewest = min(filter(None, study.shots), default=None)
     references = {name: make_reference(run, split, validation, fewest) for name, run in study.kernels.items()}
     planned = schedule(study, references)
-    outcomes = run_cells(planned.cells, "Comparing", store, executor)
+    outcomes = run_cells(
+        planned.cells, "Comparing", store, executor or open_executor(study.n_jobs, study.cluster)
+    )
 
     problems, lines, matrices = planned.problems, [], {}
     pooled: dict[Setting, dict[str, KernelResult]] = {}

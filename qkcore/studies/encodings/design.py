@@ -56,6 +56,9 @@ class EncodingStudy:
     """Whether each class is first cut to the size of the smallest."""
     baselines: bool = True
     weights: Weights = field(default_factory=Weights)
+    n_jobs: int | None = None
+    cluster: str | None = None
+    """Local processes, or a Dask scheduler's address, to spread the cells over."""
 
     def __post_init__(self) -> None:
         if not self.maps:

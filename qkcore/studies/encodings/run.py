@@ -13,6 +13,7 @@ import pandas as pd
 from qkcore.errors import InputError
 from qkcore.execution.registry import make_backend
 from qkcore.execution.settings import is_device
+from qkcore.execution.workers import open_executor
 from qkcore.kernels import Plan
 from qkcore.storage import PathLike
 from qkcore.studies.data import Data, Prepared, load_data
@@ -22,7 +23,7 @@ from qkcore.studies.encodings.design import BASELINES, RBF_WITHOUT_PCA, SCORES, 
 from qkcore.studies.encodings.qfes import qfes
 from qkcore.studies.encodings.result import EncodingResult
 from qkcore.studies.grid import Outcome, Problem, classifier_kernel, describe_split, run_cells, summarise
-from qkcore.studies.grid.budget import CAPS, check_total, share_budget
+from qkcore.studies.grid.budget import CAPS, check_total
 from qkcore.studies.run import first_candidate, plan_fit, split_study
 from qkcore.studies.splitting import check_classes
 from qkcore.studies.tuning import Validation
@@ -39,7 +40,7 @@ def run_encodings(
     """Finished cells are kept in the folder `store`, if one is given, and a rerun reads them from there."""
     splits = _splits(study)
     cells: list[Encoding | Baseline] = [*_encodings(study, splits), *_baselines(study, splits)]
-    outcomes = run_cells(cells, "Encodings", store, executor)
+    outcomes = run_cells(cells, "Encodings", store, executor or open_executor(study.n_jobs, study.cluster))
     rows, problems = _collect(cells, outcomes)
 
     sizes = np.array([(len(split.X_train), len(split.X_test)) for split, _ in splits])
@@ -98,7 +99,7 @@ def _encodings(study: EncodingStudy, splits: Splits) -> list[Encoding]:
         kernel = classifier_kernel(run.estimator)
         backend = make_backend(kernel.backend, kernel.backend_options)
         spends = is_device(backend) or any(getattr(kernel, name) is not None for name in (*CAPS, "cache"))
-        share_budget(kernel, owner)
+        kernel.share_budget(owner)
         for repeat, (split, validation) in enumerate(splits):
             cells.append(
                 Encoding(label, repeat, run, split, validation, study.average, backend.describe(), spends)

@@ -10,11 +10,6 @@ from qkcore.kernels import Plan, QuantumKernel
 CAPS = ("max_shots", "max_circuits", "max_cost")
 
 
-def share_budget(kernel: QuantumKernel, owner: QuantumKernel) -> None:
-    """Make the kernel spend from the owner's account, as the owner's clones do."""
-    kernel._account_id = owner._account_id
-
-
 def check_total(kernel: QuantumKernel, plans: Sequence[Plan]) -> None:
     """Plans can share counts, so their sum is an upper bound."""
     try:

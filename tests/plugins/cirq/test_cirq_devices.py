@@ -4,12 +4,13 @@ import pytest
 import qkcore_cirq
 from cirq_google import NoiseModelFromGoogleNoiseProperties
 from cirq_google.engine import virtual_engine_factory as factory
-from qkcore_cirq import chips, circuits
+from qkcore_cirq import circuits
 from qkcore_cirq.devices import make_backend
 from reference import random_template
 from services.ionq_service import ionq_service
 
 import qkcore as qk
+from qkcore import chips
 from qkcore.backend import Op, Template
 from qkcore.errors import BudgetError, UnsupportedError
 from qkcore.testing import check_backend, reference

@@ -175,8 +175,10 @@ def test_packed_pairs_come_back_in_order(service):
     assert [job["circuits"][0].count_ops()["measure"] for job in service.jobs.values()] == [32, 32]
 
 
-def test_readout_calibration_runs_without_parameters(service):
-    assert_right(kernel(10**6).set_params(mitigation="readout").evaluate(X[:2]), X[:2])
+def test_readout_calibration_needs_a_layout_and_no_parameters(service):
+    with pytest.raises(qk.UnsupportedError, match="option layout"):
+        kernel(10**6).set_params(mitigation="readout").evaluate(X[:2])
+    assert_right(kernel(10**6, layout=[4, 3, 2]).set_params(mitigation="readout").evaluate(X[:2]), X[:2])
 
 
 def test_an_unknown_device_lists_the_known_ones(service):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from qkcore.backend import Op
-from qkcore_cirq.chips.runs import Run
+from qkcore.chips.runs import Run
 
 Angle = float | np.ndarray
 """One angle for all rows, or one for each."""

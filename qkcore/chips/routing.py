@@ -37,7 +37,7 @@ def as_pinned(qubits: Any) -> tuple[int | str, ...] | None:
     return None if qubits is None else tuple(np.asarray(qubits).tolist())
 
 
-class Chip:
+class Router:
     """A device's qubits and couplers. With `pinned`, a template's qubit i starts on `pinned[i]`.
 
     Routing then depends on the couplers alone, so it does not change with the error figures.

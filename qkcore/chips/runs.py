@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from qkcore.backend import Op
+from qkcore.chips.routing import Placed
 from qkcore.circuit import gate_spec
-from qkcore_cirq.chips.placement import Placed
 
 _H, _SDG = ((Op(name, (0,)), Op(name, (1,))) for name in ("h", "sdg"))
 CZ_FROM: dict[str, tuple[Op, ...]] = {

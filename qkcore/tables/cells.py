@@ -4,7 +4,10 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 from itertools import islice
+
+import numpy as np
 
 MISSING = frozenset(
     {"", "?", "na", "n/a", "n.a", "nan", "<na>", "null"}
@@ -68,6 +71,14 @@ def plain_number(text: str, mark: str | None) -> float | None:
         return float(text.replace(",", ".") if mark == "," else text)
     except ValueError:
         return None
+
+
+def plain_numbers(texts: np.ndarray, mark: str | None) -> np.ndarray:
+    """`plain_number` of each, with NaN for None. A clean column takes one call."""
+    if mark != "," and "_" not in "".join(texts):
+        with suppress(ValueError):
+            return texts.astype(float)
+    return np.array([plain_number(text, mark) for text in texts], dtype=float)
 
 
 def decimal_mark(columns: Iterable[Iterable[str]]) -> str | None:

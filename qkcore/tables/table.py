@@ -110,7 +110,7 @@ class Table:
         codes, texts = pd.factorize(self.columns[name])
         mark = cells.decimal_mark([texts]) or self.decimal
         absent = cells.MISSING | cells.MISSING_NUMBER | self.missing
-        values = np.array([cells.plain_number(text, mark) for text in texts], dtype=float)
+        values = cells.plain_numbers(np.asarray(texts, dtype=object), mark)
         unread = np.zeros(len(texts), bool)
         for index in np.flatnonzero(np.isnan(values)):
             found = cells.readings(text := texts[index])

@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from backends import Exact
 from sklearn import metrics
 from sklearn.model_selection import GridSearchCV
 
@@ -15,6 +16,11 @@ from qkcore.studies.splitting import Split, holdout, subsample
 from qkcore.studies.tuning import BANDWIDTH, Tuning, make_validation, tune
 
 pytestmark = pytest.mark.filterwarnings("ignore::qkcore.QkcoreWarning")
+
+
+class Untouchable(Exact):
+    def probabilities(self, template, angles):
+        pytest.fail("Tuning ran a circuit on the backend.")
 
 
 def study(*settings):
@@ -30,7 +36,7 @@ def test_tuning_scores_equal_a_grid_search_and_never_touch_the_backend(rng):
     X = rng.normal(size=(40, 2))
     y = (X[:, 0] * X[:, 1] > 0).astype(int)
     grid, validation = {BANDWIDTH: [0.05, 0.3], "C": [1, 30]}, make_validation(y, Tuning(folds=3), 0)
-    trials = tune(qk.QSVC(qk.FidelityKernel(qk.maps.ZZ(), backend="absent")), grid, X, validation)
+    trials = tune(qk.QSVC(qk.FidelityKernel(qk.maps.ZZ(), backend=Untouchable())), grid, X, validation)
     reference = GridSearchCV(qk.QSVC(qk.FidelityKernel(qk.maps.ZZ())), grid, cv=validation.folds).fit(X, y)
     for trial in trials:
         index = reference.cv_results_["params"].index(trial.settings)

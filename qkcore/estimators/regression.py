@@ -21,7 +21,7 @@ class Regressor(RegressorMixin, Predictor):
 
     task = "regression"
     study_defaults: ClassVar = {"normalize_y": True}
-    _fitted_arrays = ("y_shape_", "y_scale_")
+    _fitted_arrays: ClassVar[tuple[str, ...]] = ("y_shape_", "y_scale_")
 
     @abstractmethod
     def _regress(self, matrix: np.ndarray, Y: np.ndarray, weights: Any) -> tuple[np.ndarray, Any]:

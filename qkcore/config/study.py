@@ -10,7 +10,7 @@ from qkcore.config.document import Document, read_document
 from qkcore.errors import InputError, check_choice, unknown
 from qkcore.estimators import MODELS, KernelEstimator
 from qkcore.estimators.linear import OnProjections
-from qkcore.execution.registry import feature_maps
+from qkcore.execution.registry import feature_maps, make_backend
 from qkcore.interop import from_native
 from qkcore.kernels import KERNELS, QuantumKernel
 from qkcore.maps import Custom, FeatureMap
@@ -200,7 +200,8 @@ def _prefixed(section: str, lists: Mapping[str, list[Any]]) -> Search:
 def _default_width(kernel: Any) -> Document:
     if isinstance(kernel.feature_map, Custom):
         return {"qubits": max(1, kernel.feature_map.gates.n_features)}
-    return {"qubits": NOISY_QUBITS} if kernel.noise else {}
+    noisy = kernel.noise or make_backend(kernel.backend, kernel.backend_options).capabilities.own_noise
+    return {"qubits": NOISY_QUBITS} if noisy else {}
 
 
 def _home(key: str) -> str:

@@ -1,8 +1,6 @@
 site_name: qkcore
 theme:
-  name: material
-  font: false
-  features: [content.code.copy, navigation.sections]
+  name: readthedocs
 markdown_extensions:
   - tables
   - pymdownx.superfences

@@ -8,16 +8,16 @@ from typing import Any, Self
 from qkcore.errors import check_choice
 
 
-@cache
-def _defaults(cls: type) -> dict[str, Any]:
-    return {name: parameter.default for name, parameter in signature(cls).parameters.items()}
-
-
 class Parameterized:
     """An object that stores each constructor argument, unchanged, as the attribute of that name."""
 
+    @classmethod
+    @cache
+    def _parameter_defaults(cls) -> dict[str, Any]:
+        return {name: parameter.default for name, parameter in signature(cls).parameters.items()}
+
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        params = {name: getattr(self, name) for name in _defaults(type(self))}
+        params = {name: getattr(self, name) for name in self._parameter_defaults()}
         for name, value in list(params.items()) if deep else ():
             if hasattr(value, "get_params"):
                 params |= {f"{name}__{key}": inner for key, inner in value.get_params().items()}
@@ -38,7 +38,7 @@ class Parameterized:
         return type(self)(**{name: _clone(value) for name, value in self.get_params(deep=False).items()})
 
     def __repr__(self) -> str:
-        defaults = _defaults(type(self))
+        defaults = self._parameter_defaults()
         shown = (f"{k}={v!r}" for k, v in self.get_params(deep=False).items() if repr(v) != repr(defaults[k]))
         return f"{type(self).__name__}({', '.join(shown)})"
 

@@ -12,6 +12,7 @@ from qkcore.maps import FeatureMap
 
 TOLERANCE = 1e-8
 """What counts as rounding, relative to the largest entry or eigenvalue."""
+_SINGLE = 1e-5
 
 Encoding = FeatureMap | Circuit | QuantumKernel
 
@@ -19,6 +20,8 @@ Encoding = FeatureMap | Circuit | QuantumKernel
 def as_matrix(K: Any, name: str = "K") -> np.ndarray:
     if isinstance(K, Kernel):
         raise InputError(f"{name} is a kernel, not its matrix. Pass kernel(X) or kernel.evaluate(X).")
+    if K is None:
+        raise InputError(f"{name} is None. Pass a kernel matrix or a KernelResult.")
     return as_rows(K.matrix if isinstance(K, KernelResult) else K, name)
 
 
@@ -46,8 +49,9 @@ def asymmetry(matrix: np.ndarray) -> float:
 def rounding(K: Any) -> float:
     """`TOLERANCE`, or more for a matrix that was computed in single precision."""
     if isinstance(K, KernelResult):
-        return max(TOLERANCE, K.provenance.get("tolerance", 0))
-    return 1e-5 if getattr(K, "dtype", None) == np.float32 else TOLERANCE
+        single = K.provenance.get("backend_details", {}).get("precision") == "single"
+        return max(_SINGLE if single else TOLERANCE, K.provenance.get("tolerance", 0))
+    return _SINGLE if getattr(K, "dtype", None) == np.float32 else TOLERANCE
 
 
 def off_diagonal(matrix: np.ndarray) -> np.ndarray:

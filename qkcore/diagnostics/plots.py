@@ -47,11 +47,11 @@ def plot_spectrum(K: Any, *, ax: Axes | None = None) -> Figure:
         raise InputError("There is no matrix to plot. Pass one, or a dict of them by name.")
     spectra = {name: spectrum(matrix) for name, matrix in named.items()}
     figure, ax = _axes(ax, "Index", "Eigenvalue")
-    lines = [ax.plot(np.arange(len(s.eigenvalues)) + 1, s.eigenvalues, ".-")[0] for s in spectra.values()]
-    ax.axhline(0, color=_GREY, linewidth=0.8)
     largest = max(abs(found.eigenvalues).max() for found in spectra.values()) or 1
     ax.set_yscale("symlog", linthresh=10 ** np.floor(np.log10(largest) - 3))
     ax.yaxis.set_major_formatter("{x:g}")
+    lines = [ax.plot(np.arange(len(s.eigenvalues)) + 1, s.eigenvalues, ".-")[0] for s in spectra.values()]
+    ax.axhline(0, color=_GREY, linewidth=0.8)
     labels = [f"{name} (effective rank {s.effective_rank:.1f})".strip() for name, s in spectra.items()]
     for text in ax.legend(lines, labels, frameon=False).get_texts():
         text.set(parse_math=False, usetex=False)  # The names are users' text.

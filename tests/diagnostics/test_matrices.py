@@ -93,6 +93,8 @@ def test_spectrum_and_ranks(rng):
     # Real product states span 3ⁿ dimensions.
     result = qk.FidelityKernel(qk.maps.Angle()).evaluate(rng.uniform(0, 6, (50, 2)))
     assert dg.spectrum(result).rank == dg.spectrum(result.matrix.astype(np.float32)).rank == 9
+    single = qk.FidelityKernel(qk.maps.Angle(), backend_options={"precision": "single"})
+    assert dg.spectrum(single.evaluate(rng.uniform(0, 6, (50, 2)))).rank == 9
     assert dg.spectrum(np.diag([1, 1e-3]), tolerance=0.01).rank == 1
     assert dg.spectrum(np.zeros((2, 2))).effective_rank == 0
 

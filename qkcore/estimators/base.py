@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from functools import reduce
-from operator import add
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -17,6 +15,7 @@ from qkcore.estimators import cache
 from qkcore.estimators.common import KernelBased
 from qkcore.estimators.correction import correct_for_repair
 from qkcore.estimators.validation import as_input_errors, check_weights
+from qkcore.execution.plan import total
 from qkcore.kernels import Kernel, Plan
 
 Task = Literal["classification", "regression", "outliers", "embedding"]
@@ -152,7 +151,3 @@ class Predictor(KernelEstimator):
 class Weighted(KernelEstimator):
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         return self._fit(X, y, sample_weight)
-
-
-def total(plans: Iterable[Plan]) -> Plan:
-    return reduce(add, plans)

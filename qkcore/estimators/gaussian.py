@@ -1,6 +1,5 @@
 """Gaussian-process regression and classification. The kernel is used as given, and is not optimised."""
 
-from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, Literal
 
@@ -9,16 +8,15 @@ from scipy.linalg import LinAlgError, cholesky, solve_triangular
 from scipy.special import log_ndtr, logsumexp
 from scipy.stats import kstwobign
 from sklearn.gaussian_process import GaussianProcessClassifier, kernels
-from sklearn.utils import gen_batches
 
 from qkcore.errors import InputError, check_count, check_positive
-from qkcore.estimators.base import KernelEstimator, total
+from qkcore.estimators.base import KernelEstimator
 from qkcore.estimators.classification import Classifier, decided
 from qkcore.estimators.regression import RidgeRegressor
 from qkcore.estimators.sampling import entry_error, trusted_power
+from qkcore.execution.plan import total
 from qkcore.kernels import Kernel, Plan
 
-_DIAGONAL_ROWS = 128
 # A logistic variable is a normal one whose standard deviation is twice a Kolmogorov variable.
 _WIDTHS = np.linspace(0.5, 8, 60)
 
@@ -55,26 +53,15 @@ class _Posterior(KernelEstimator):
         """The latent means and variances, each `(rows, outputs)`."""
         means, variances = [], []
         for rows in self._batches(self._new_rows(X), len(self.support_)):
-            block = self._block(rows)
-            prior = [self.kernel_(few, few).diagonal() for few in _diagonal_batches(self.kernel_, rows)]
+            block, prior = self._block(rows), self.kernel_.diagonal(rows)
             explained = np.column_stack([np.square(block @ w.T).sum(axis=1) for w in self.whiteners_])
             means.append(self._weigh(block))
-            variances.append(self.amplitude_ * (np.concatenate(prior)[:, None] - explained).clip(0))
+            variances.append(self.amplitude_ * (prior[:, None] - explained).clip(0))
         return np.vstack(means), np.vstack(variances)
 
     def _plan_prediction(self, kernel: Kernel, X: np.ndarray, support: np.ndarray) -> Plan:
-        batches = (few for rows in self._batches(X, len(support)) for few in _diagonal_batches(kernel, rows))
-        return super()._plan_prediction(kernel, X, support) + total(kernel.plan(few, few) for few in batches)
-
-
-def _diagonal_batches(kernel: Kernel, X: np.ndarray) -> Iterator[np.ndarray]:
-    """Small squares that cover k(x, x), or single rows where each other pair would be a circuit."""
-    for rows in gen_batches(len(X), _DIAGONAL_ROWS):
-        few, one = X[rows], X[rows][:1]
-        if kernel.plan(few, few).circuits <= len(few) * kernel.plan(one, one).circuits:
-            yield few
-        else:
-            yield from few[:, None]
+        priors = total(kernel.plan_diagonal(rows) for rows in self._batches(X, len(support)))
+        return super()._plan_prediction(kernel, X, support) + priors
 
 
 @dataclass(eq=False, repr=False)

@@ -12,10 +12,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from qkcore.errors import InputError, check_count
 from qkcore.estimators import cache
-from qkcore.estimators.base import total
 from qkcore.estimators.common import KernelBased
 from qkcore.estimators.sampling import trusted_power
 from qkcore.execution.memory import check_fits
+from qkcore.execution.plan import total
 from qkcore.kernels import Kernel, Plan, ProjectedKernel
 
 _BATCH_ROWS = 2048  # Their states take 0.5 GB at 14 qubits. Past that, the kernel's own budget applies.

@@ -48,6 +48,9 @@ def check_weights(weights: Any, n_rows: int) -> np.ndarray | None:
 
 
 def check_new_rows(estimator: BaseEstimator, X: Any) -> np.ndarray:
+    plain = type(X) is np.ndarray and X.dtype == np.float64 and not hasattr(estimator, "feature_names_in_")
+    if plain and X.size and X.shape[1:] == (estimator.n_features_in_,):  # Spares a one-row call the rest.
+        return _finite(estimator, X)
     with as_input_errors():
         X = validate_data(estimator, X, reset=False, dtype=np.float64, ensure_all_finite=False)
     return _finite(estimator, X)

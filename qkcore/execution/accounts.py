@@ -1,7 +1,7 @@
 """Buys what a ledger lacks, within a budget."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -27,9 +27,21 @@ class Account:
     """Seconds after which outcomes are bought again."""
 
     def plan(self, tasks: Sequence[Task]) -> Plan:
-        return self._priced(
-            plan_orders(tasks, self._orders(tasks)) if self.keeps_outcomes else plan_afresh(tasks)
-        )
+        if not self.keeps_outcomes:
+            return self._priced(plan_afresh(tasks))
+        # An unfinished job from before `max_age` serves only if it turns out to be still in the queue.
+        oldest, needed, unsure = self._oldest(), [], False
+        for task in tasks:
+            live = self._live(task, oldest)
+            needed += _missing(task, [batch for batch in live if batch.created >= oldest])
+            unsure |= any(batch.created < oldest for batch in live)
+        return self._priced(replace(plan_orders(tasks, needed), upper_bound=unsure))
+
+    @property
+    def purse(self) -> Hashable:
+        """Equal for accounts whose caps count each other's spending."""
+        owner = None if self.whole_ledger else self.payer.account
+        return self.ledger and self.ledger.path, self.payer.billed, owner
 
     def check(self, plan: Plan) -> None:
         account = None if self.whole_ledger else self.payer.account
@@ -51,20 +63,22 @@ class Account:
 
     def buy(self, tasks: Sequence[Task]) -> tuple[Plan, list[list[Batch]]]:
         """Run what is missing. Returns what that took, and the finished batches that serve each task."""
-        ledger, started = self.ledger, time.time()
+        ledger, oldest = self.ledger, self._oldest()
         assert ledger
         with ledger.lock():
             for task in tasks:
-                for batch in self._touching(task, started):
+                for batch in self._touching(task, oldest):
                     if batch.state == State.INTENDED:  # Its process is gone, or it would hold the lock.
                         jobs.recover(ledger, task, batch)
-            needed = self._orders(tasks, started)
+                    if batch.created < oldest and ledger.batch(batch.token).state == State.OPEN:
+                        jobs.collect(ledger, task, ledger.batch(batch.token), wait=False)
+            needed = [order for task in tasks for order in self._orders(task, oldest)]
             plan = self._priced(plan_orders(tasks, needed))
             self.check(plan)
             for order in needed:
                 for part in order.batches():
                     self._place(ledger, order, part)
-            awaited = [self._touching(task, started) for task in tasks]
+            awaited = [self._touching(task, oldest) for task in tasks]
         for task, batches in zip(tasks, awaited, strict=True):
             for batch in batches:
                 if batch.state == State.OPEN:
@@ -97,7 +111,7 @@ class Account:
                     token, type(error).__name__, refund=isinstance(error, JobFailedError) and not error.billed
                 )
                 raise BackendError(f"A job on {self.payer.backend} failed: {error}. {_KEPT}") from error
-            ledger.finish(token, row_ids, list(counts))
+            ledger.finish(ledger.batch(token), range(len(part)), list(counts))
         else:
             ledger.add(*record, order.shots or 1, None, task.outcomes(part, order.held, order.shots))
         task.advance(task.route.per_circuit * len(part) / order.count)
@@ -106,25 +120,35 @@ class Account:
         ledger = str(self.ledger.path) if self.ledger and self.keeps_outcomes else None
         return replace(plan, cost=self.budget.cost(plan.shots, plan.circuits, plan.jobs), ledger=ledger)
 
-    def _live(self, task: Task, now: float) -> list[Batch]:
+    def _oldest(self) -> float:
+        return 0 if self.max_age is None else time.time() - self.max_age
+
+    def _live(self, task: Task, oldest: float) -> list[Batch]:
         assert self.ledger
-        oldest = 0 if self.max_age is None else now - self.max_age
         batches = self.ledger.batches(task.key)
         return [
             b for b in batches if b.state != State.FAILED and (b.state != State.DONE or b.created >= oldest)
         ]
 
-    def _touching(self, task: Task, now: float) -> list[Batch]:
+    def _touching(self, task: Task, oldest: float) -> list[Batch]:
         """The live batches that hold any of the task's items."""
-        return [batch for batch in self._live(task, now) if task.request.layout.holds(batch.row_ids).any()]
+        live = self._live(task, oldest)
+        if not live:
+            return []
+        held = task.request.layout.holds(np.concatenate([batch.row_ids for batch in live]))
+        owners = np.repeat(np.arange(len(live)), [len(batch.row_ids) for batch in live])
+        return [live[index] for index in np.unique(owners[held])]
 
-    def _orders(self, tasks: Sequence[Task], now: float | None = None) -> list[Order]:
-        live = [self._live(task, now or time.time()) for task in tasks]
-        return [order for task, batches in zip(tasks, live, strict=True) for order in _missing(task, batches)]
+    def _orders(self, task: Task, oldest: float) -> list[Order]:
+        """A top-up starts after the expired shots, or a simulator would draw again those that it holds."""
+        assert self.ledger
+        expired = sum(b.shots for b in self.ledger.batches(task.key) if b.created < oldest) if oldest else 0
+        needed = _missing(task, self._live(task, oldest))
+        return [replace(order, held=order.held + expired) if order.started else order for order in needed]
 
     def _finished(self, ledger: Ledger, task: Task, awaited: list[Batch]) -> list[Batch]:
-        tokens = {batch.token for batch in awaited}
-        batches = [batch for batch in ledger.batches(task.key) if batch.token in tokens]
+        tokens = {batch.origin for batch in awaited}
+        batches = [batch for batch in ledger.batches(task.key) if batch.origin in tokens]
         done = [batch for batch in batches if batch.state == State.DONE]
         if missing := _missing(task, done):
             faults = [f"job {batch.job}: {batch.note}" for batch in batches if batch.note]

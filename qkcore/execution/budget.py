@@ -48,7 +48,8 @@ class Budget:
 
     def cost(self, shots: int, circuits: int, jobs: int) -> float | None:
         amounts = zip(_PRICED, (shots, circuits, jobs), strict=True)
-        return sum(self.price.get(key, 0) * amount for key, amount in amounts) if self.price else None
+        # SQLite would store a NumPy number as bytes, which add up to nothing.
+        return sum(float(self.price.get(key, 0)) * n for key, n in amounts) if self.price else None
 
     def check(self, plan: Plan, spent: Spending, billed: bool) -> None:
         """Refuse a plan that would take the run past a cap, or that is billed and has none."""
@@ -61,7 +62,7 @@ class Budget:
             )
         for name, cap in self._caps.items():
             used, more = (getattr(amounts, name.removeprefix("max_")) for amounts in (spent, plan))
-            if more and used + more > cap * (1 + 1e-12):
+            if more and used + more > float(cap) * (1 + 1e-12):
                 raise BudgetError(
                     f"The job needs {need}, but {name} is {cap:,}"
                     f"{f' and {round(used, 6):,} is already spent' if used else ''}. Raise {name} to "

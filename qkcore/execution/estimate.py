@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from qkcore.execution import counts
+from qkcore.execution.keys import word
 from qkcore.execution.ledger import Batch, Ledger
 from qkcore.execution.plan import orders
 from qkcore.execution.rows import Grid, Request
@@ -76,14 +77,9 @@ def from_ledger(task: Task, ledger: Ledger, batches: Sequence[Batch]) -> Estimat
             outcomes = stored[rows] if isinstance(stored, np.ndarray) else [stored[row] for row in rows]
             taken = np.minimum(missing[places], batch.shots)
             for i in np.flatnonzero(taken < batch.shots):
-                _thin(
-                    task,
-                    outcomes,
-                    i,
-                    batch.shots,
-                    int(taken[i]),
-                    np.random.default_rng(items.keys[places[i]]),
-                )
+                # With the stream in it, replicates, folds and settings leave out shots independently.
+                rng = np.random.default_rng([items.keys[places[i]], word(task.stream)])
+                _thin(task, outcomes, int(i), batch.shots, int(taken[i]), rng)
             sums[:, places] += taken[:, None] * task.moments(outcomes)
             missing[places] -= taken
             used.append(batch)

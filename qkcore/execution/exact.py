@@ -10,7 +10,7 @@ from qkcore.circuit.evaluation import evaluate
 from qkcore.errors import BackendError
 from qkcore.execution.counts import distribution_means
 from qkcore.execution.experiment import Program, state_program
-from qkcore.execution.routes import Route
+from qkcore.execution.routes import DIAGONAL_ROWS, Route
 from qkcore.execution.rows import Grid, Items, Request, Rows
 from qkcore.native import state_expectations, state_overlaps
 
@@ -56,6 +56,18 @@ def grid_means(
     if route.method == "overlaps":
         return backend.overlaps(template, left, right, workspace)
     return state_overlaps(partial(_states, backend, route), left, right, template.n_qubits, workspace)
+
+
+def diagonal_means(backend: Backend, program: Program, request: Request, workspace: Workspace) -> np.ndarray:
+    """Each row against itself, from small squares of pairs."""
+    values, (observable,) = request.layout.rows.values, request.experiment.observables_with_readout
+    means, quiet = np.empty(len(values)), Workspace(workspace.memory_bytes)
+    for start in range(0, len(values), DIAGONAL_ROWS):
+        few = slice(start, start + DIAGONAL_ROWS)
+        first, second = (evaluate(half, values[few]) for half in (program.first, program.second))
+        means[few] = backend.pair_expectations(program.template, first, second, observable, quiet).diagonal()
+        workspace.advance(len(first) / len(values))
+    return means
 
 
 def state_means(

@@ -78,11 +78,13 @@ def _unknown_fate(ledger: Ledger, batch: Batch) -> BackendError:
     )
 
 
-def collect(ledger: Ledger, task: Task, batch: Batch) -> None:
-    """Wait for an open job, and keep its counts or record its failure."""
+def collect(ledger: Ledger, task: Task, batch: Batch, wait: bool = True) -> None:
+    """Keep an open job's counts or record its failure. Without `wait`, only if it has ended."""
     pause = FIRST_WAIT / 10
     try:
         while (tallies := _retrying()(task.settings.backend.fetch, batch.job)) is None:
+            if not wait:
+                return
             time.sleep(pause)
             pause = min(1.5 * pause, LONGEST_WAIT)
     except JobFailedError as error:
@@ -94,10 +96,9 @@ def collect(ledger: Ledger, task: Task, batch: Batch) -> None:
             f"Job {batch.job} has {len(tallies)} results for {size} rows. Check the backend's options, "
             f"or give it up with: qkcore jobs --ledger {ledger.path} --forget {batch.token[:12]}"
         )
-    kept = {row: tally for row, tally in enumerate(tallies[:size]) if tally}
+    kept = {row: tally for row, tally in enumerate(tallies[:size]) if tally and any(tally.values())}
     counts = task.read(list(kept.values()), mix(batch.keys[list(kept)] + word(batch.token)))
-    note = f"{size - len(kept)} of {size} circuits failed." if len(kept) < size else None
-    ledger.finish(batch.token, batch.row_ids[list(kept)], counts, note)
+    ledger.finish(batch, list(kept), counts)
 
 
 def find_batch(ledger: Ledger, name: str) -> Batch:

@@ -18,6 +18,7 @@ import numpy as np
 from qkcore.backend import Counts
 from qkcore.errors import InputError
 from qkcore.execution.budget import Spending
+from qkcore.execution.counts import shots_held
 from qkcore.storage import PathLike
 
 VERSION = 1
@@ -79,6 +80,11 @@ class Batch:
     @property
     def keys(self) -> np.ndarray:
         return self.row_ids.sum(axis=1)
+
+    @property
+    def origin(self) -> str:
+        """The token that it was submitted under."""
+        return self.token.partition(".")[0]
 
 
 def default_path() -> Path:
@@ -152,18 +158,32 @@ class Ledger:
     def opened(self, token: str, job: str) -> None:
         self._update(token, state=State.OPEN, job=job, angles=None)
 
-    def finish(self, token: str, row_ids: np.ndarray, counts: list[Counts], note: str | None = None) -> None:
-        """Keep a job's counts. `row_ids` are those of the entries that it delivered."""
-        stored = _stored(counts)[0]
-        self._update(
-            token,
-            state=State.DONE,
-            finished=time.time(),
-            row_ids=_blob(row_ids, "<u8"),
-            angles=None,
-            counts=stored,
-            note=note,
-        )
+    def finish(self, batch: Batch, rows: Sequence[int], counts: list[Counts]) -> None:
+        """Keep the counts of the rows that a job delivered.
+
+        A batch has one number of shots, so rows that came back short move to batches of their own.
+        """
+        groups: dict[int, dict[int, Counts]] = {batch.shots: {}}
+        for row, tally in zip(rows, counts, strict=True):
+            groups.setdefault(shots_held(tally, batch.shots), {})[row] = tally
+        size, whole = len(batch.row_ids), groups.pop(batch.shots)
+        note = f"{size - len(whole)} of {size} circuits failed or lost shots." if len(whole) < size else None
+
+        def stored(group: dict[int, Counts]) -> tuple[bytes | None, str | None]:
+            return _blob(batch.row_ids[list(group)], "<u8"), _stored(list(group.values()))[0]
+
+        with self._transaction() as db:
+            changed = db.execute(
+                "UPDATE batches SET state = ?, finished = ?, note = ?, angles = NULL, row_ids = ?, "
+                "counts = ? WHERE token = ? AND state != ?",
+                [State.DONE, time.time(), note, *stored(whole), batch.token, State.DONE],
+            ).rowcount
+            for shots, group in groups.items() if changed else ():
+                db.execute(
+                    "INSERT INTO batches SELECT ?, experiment, state, job, NULL, account, backend, options, "
+                    "billed, created, finished, ?, 0, 0, 0, ?, NULL, ?, NULL FROM batches WHERE token = ?",
+                    [f"{batch.token}.{shots}", shots, *stored(group), batch.token],
+                )
 
     def fail(self, token: str, note: str, refund: bool) -> None:
         """Free a batch's entries. It still counts as spent, unless nothing can have been billed."""

@@ -1,8 +1,10 @@
 """What a job still has to run, in which batches, and what that costs."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
 from math import prod
+from operator import add
 
 import numpy as np
 
@@ -37,10 +39,14 @@ class Plan:
             self.jobs + other.jobs,
             max(self.memory_bytes, other.memory_bytes),
             self.route,
-            None if self.cost is None or other.cost is None else self.cost + other.cost,
+            None if self.cost is None and other.cost is None else (self.cost or 0) + (other.cost or 0),
             self.upper_bound or other.upper_bound,
-            self.ledger,
+            self.ledger or other.ledger,
         )
+
+
+def total(plans: Iterable[Plan]) -> Plan:
+    return reduce(add, plans)
 
 
 @dataclass(frozen=True)
@@ -79,15 +85,15 @@ class Order:
 def orders(task: Task, stored: Sequence[tuple[np.ndarray, int]] = ()) -> list[Order]:
     """What a task needs beyond the `stored` row ids and their shots. An exact value counts as one shot."""
     layout, wanted = task.request.layout, task.settings.shots
-    row_ids = np.concatenate([np.empty((0, 2), np.uint64), *(ids for ids, _ in stored)])
-    shots = (
-        np.repeat([shots for _, shots in stored], [len(ids) for ids, _ in stored]) if stored else np.empty(0)
-    )
-    useful = layout.holds(row_ids)
-    keys, places = np.unique(row_ids[useful].sum(axis=1), return_inverse=True)
-    held = np.bincount(places, shots[useful]).astype(int)
-    groups = [(0, layout.count - len(keys), keys)]
-    groups += [(have, int((held == have).sum()), keys[held == have]) for have in np.unique(held).tolist()]
+    groups = [(0, layout.count, np.empty(0, np.uint64))]
+    if stored:
+        row_ids = np.concatenate([ids for ids, _ in stored])
+        shots = np.repeat([shots for _, shots in stored], [len(ids) for ids, _ in stored])
+        useful = layout.holds(row_ids)
+        keys, places = np.unique(row_ids[useful].sum(axis=1), return_inverse=True)
+        held = np.bincount(places, shots[useful]).astype(int)
+        groups = [(0, layout.count - len(keys), keys)]
+        groups += [(n, int((held == n).sum()), keys[held == n]) for n in np.unique(held).tolist()]
     return [
         Order(task, count, start, more if wanted else None, listed, have > 0)
         for have, count, listed in groups
@@ -113,20 +119,22 @@ def plan_orders(tasks: Sequence[Task], needed: Sequence[Order]) -> Plan:
         circuits=sum(order.circuits(order.count) for order in needed),
         shots=sum(order.circuits(order.count) * (order.shots or 0) for order in needed),
         jobs=sum(-(-order.count // order.batch_size) for order in needed),
-        memory_bytes=_memory(tasks),
+        memory_bytes=memory_needed(tasks),
         route=tasks[0].route.name,
     )
 
 
 def plan_afresh(tasks: Sequence[Task]) -> Plan:
     """The plan without a ledger."""
-    if tasks[0].settings.shots or any(task.route.per_circuit for task in tasks):
-        return plan_orders(tasks, [order for task in tasks for order in orders(task)])
-    passes = 1 if tasks[0].route.from_states else len(tasks)
-    return Plan(passes * len(tasks[0].request.layout.rows), 0, passes, _memory(tasks), tasks[0].route.name)
+    shots = tasks[0].settings.shots
+    plan = plan_orders(tasks, [order for t in tasks if shots or t.route.per_circuit for order in orders(t)])
+    # Tasks that read the same states share one pass over the rows.
+    passes = {None if t.route.from_states else t: t for t in tasks if not (shots or t.route.per_circuit)}
+    rows = sum(len(task.request.layout.rows) for task in passes.values())
+    return replace(plan, circuits=plan.circuits + rows, jobs=plan.jobs + len(passes))
 
 
-def _memory(tasks: Sequence[Task]) -> int:
+def memory_needed(tasks: Sequence[Task]) -> int:
     outputs = sum(8 * prod(t.request.layout.shape) * len(t.request.experiment.observables) for t in tasks)
 
     def working(task: Task) -> int:

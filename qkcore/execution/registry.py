@@ -59,6 +59,8 @@ def make_backend(backend: str | Backend, options: Mapping[str, Any] | None = Non
                 "backend_options go with a backend's name. Give them to its constructor instead."
             )
         return backend
+    if not isinstance(options, Mapping | None):
+        raise InputError("backend_options must be a table, such as {'device': 'cpu'}.")
     _refuse_credentials(options or {})
     specs, broken = backend_specs(), failures()
     if not isinstance(backend, str) or backend not in specs:
@@ -82,8 +84,9 @@ def _refuse_credentials(options: Mapping[str, Any]) -> None:
                 f"The backend option {name!r} looks like a credential, and options are saved with results. "
                 "Put it in the SDK's own store or in the environment."
             )
-        if isinstance(value, Mapping):
-            _refuse_credentials(value)
+        for item in value if isinstance(value, list | tuple) else [value]:
+            if isinstance(item, Mapping):
+                _refuse_credentials(item)
 
 
 def _check_options(name: str, accepted: Mapping[str, inspect.Parameter], options: Iterable[str]) -> None:

@@ -11,6 +11,8 @@ from qkcore.execution.rows import Grid, Request
 
 EXACT = ("overlaps", "expectations", "statevectors", "pair_expectations", "probabilities")
 SAMPLED = ("submit", "sample")
+DIAGONAL_ROWS = 32
+"""The side of the squares from which `pair_expectations` gives rows against themselves."""
 _MAX_BATCH = 1024
 
 
@@ -70,7 +72,7 @@ def _applicable(request: Request, ideal: bool) -> Iterator[tuple[str, bool]]:
     if ideal and experiment.state is not None and (grid or experiment.paulis):
         yield "overlaps" if grid else "expectations", True
         yield "statevectors", True
-    if grid and len(experiment.observables) == 1:
+    if request.layout.paired and len(experiment.observables) == 1:
         yield "pair_expectations", False
     yield from ((method, False) for method in ("expectations", "probabilities", *SAMPLED))
 
@@ -97,7 +99,10 @@ def _route(
             "density-matrix simulator."
         )
     all_rows = method in ("overlaps", "pair_expectations") or (from_states and method == "expectations")
-    footprint = backend.footprint(method, template, request.layout.shape if all_rows else (1,), observables)
+    shape = request.layout.shape if all_rows else (1,)
+    if method == "pair_expectations" and len(shape) == 1:
+        shape = (min(shape[0], DIAGONAL_ROWS),) * 2
+    footprint = backend.footprint(method, template, shape, observables)
     if template.placed_as is not None and footprint.rows_per_circuit > 1:
         raise UnsupportedError("Readout mitigation cannot be combined with packing. Turn one of them off.")
     if footprint.min_bytes > budget:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -117,6 +117,7 @@ class Grid:
     n_left: int
     measure_diagonal: bool
     """If not, a row with itself is not run, and its value is 1."""
+    paired: ClassVar[bool] = True
 
     @property
     def symmetric(self) -> bool:

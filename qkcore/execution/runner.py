@@ -7,7 +7,7 @@ from qkcore.execution import estimate
 from qkcore.execution.accounts import Account
 from qkcore.execution.estimate import Estimate
 from qkcore.execution.memory import check_fits
-from qkcore.execution.plan import Plan, plan_afresh
+from qkcore.execution.plan import Plan, memory_needed
 from qkcore.execution.progress import progress_bar
 from qkcore.execution.rows import Request
 from qkcore.execution.settings import Settings
@@ -30,7 +30,7 @@ class Runner:
         account, requests = self.account, list(dict.fromkeys(wanted))
         with progress_bar(self.settings.name, len(requests), self.settings.progress) as advance:
             tasks = make_tasks(self.settings, requests, advance)
-            check_fits(plan_afresh(tasks).memory_bytes, "This job", "Use fewer rows, or lower memory.")
+            check_fits(memory_needed(tasks), "This job", "Use fewer rows, or lower memory.")
             if account.ledger and account.keeps_outcomes:
                 plan, batches = account.buy(tasks)
                 found = [

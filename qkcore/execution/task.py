@@ -128,7 +128,14 @@ class Task:
             raise BackendError(
                 f"{self.settings.name} returned {len(tallies)} results for {len(angles)} rows."
             )
-        return self.read(tallies, seeds)
+        found = self.read(tallies, seeds)
+        # A device's ledger keeps short rows and buys the rest. A simulator has no reason to lose shots.
+        if not is_device(backend) and (fewest := min(counts.shots_held(c, shots) for c in found)) < shots:
+            raise BackendError(
+                f"{self.settings.name} returned {fewest} of {shots} shots for a row. "
+                "Check it with qkcore check-backend."
+            )
+        return found
 
 
 def _counted(settings: Settings, request: Request) -> bool:
@@ -164,10 +171,12 @@ def make_tasks(
 
     def task(request: Request) -> Task:
         def whole() -> np.ndarray:
-            if not isinstance(request.layout, Grid):
-                return shared_means()[request]
-            workspace = Workspace(budget, advance)
-            return exact.grid_means(backend, routes[request], request, request.layout, workspace)[..., None]
+            layout, workspace = request.layout, Workspace(budget, advance)
+            if isinstance(layout, Grid):
+                return exact.grid_means(backend, routes[request], request, layout, workspace)[..., None]
+            if layout.paired:
+                return exact.diagonal_means(backend, routes[request].program, request, workspace)[:, None]
+            return shared_means()[request]
 
         return Task(settings, request, routes[request], advance, whole)
 

@@ -4,7 +4,7 @@ import secrets
 import time
 import uuid
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import KW_ONLY, asdict, dataclass, replace
 from datetime import timedelta
 from functools import cache, lru_cache
@@ -117,6 +117,11 @@ class QuantumKernel(Kernel):
     def _measure(self, job: Job) -> list[Reading]:
         return measure(job.runner, self._requests(job), job.mitigation, job.noise)
 
+    def _plan(self, job: Job, requests: list[Request]) -> Plan:
+        if not requests:
+            return Plan(0, 0, 0, 8 * len(job.rows), "none")
+        return job.runner.plan(all_requests(requests, job.mitigation, job.noise))
+
     def __call__(self, X: Any, Y: Any = None) -> np.ndarray:
         job = self._job(X, Y)
         measured = self._combine(job, self._measure(job))
@@ -139,18 +144,22 @@ class QuantumKernel(Kernel):
 
     def plan(self, X: Any, Y: Any = None) -> Plan:
         job = self._job(X, Y, planning=True)
-        plan = job.runner.plan(all_requests(self._requests(job), job.mitigation, job.noise))
+        plan = self._plan(job, self._requests(job))
         return replace(plan, memory_bytes=max(plan.memory_bytes, self._matrix_bytes(job, Y)))
 
     def check_budget(self, plan: Plan) -> None:
-        self._account(make_backend(self.backend, self.backend_options)).check(plan)
+        self._account().check(plan)
+
+    def _purse(self) -> Hashable:
+        return self._account().purse
 
     def fitted(self, X: Any, y: Any = None) -> Self:
         kernel = self.__sklearn_clone__()
         if self.shots and self.seed is None:
             # Clones get one seed, so that the folds and candidates of a search see the same entries.
-            account = self._account(make_backend(self.backend, self.backend_options))
-            kernel.seed = self._seed(account, int(self._account_id[:8], 16))
+            kernel.seed = self._seed(self._account(), int(self._account_id[:8], 16))
+        if isinstance(self.noise, Mapping) and "device" in self.noise:
+            kernel.noise = NoiseModel.from_dict(self.noise)  # Test rows get the training rows' calibration.
         if (mitigation := Mitigation.of(self.mitigation)).needs_reference:
             kernel.mitigation = asdict(mitigation) | {"reference": as_rows(X).tolist()}
         if isinstance(kernel.feature_map, FeatureMap):
@@ -198,7 +207,8 @@ class QuantumKernel(Kernel):
             return check_count("seed", self.seed, 0)
         return account.ledger.seed if account.ledger and account.keeps_outcomes else drawn
 
-    def _account(self, backend: Backend) -> Account:
+    def _account(self, backend: Backend | None = None) -> Account:
+        backend = backend or make_backend(self.backend, self.backend_options)
         name = backend.name or type(backend).__name__
         payer = Payer(
             self._account_id, name, describe(self.backend_options or {}), backend.capabilities.billed
@@ -209,7 +219,7 @@ class QuantumKernel(Kernel):
     def _job(self, X: Any, Y: Any, planning: bool = False) -> Job:
         """Check the settings and the data."""
         check_choice("sampling", self.sampling, ("core", "backend"))
-        check_choice("repair", self.psd or "none", ("none", *repair.METHODS))
+        check_choice("repair", "none" if self.psd is None else self.psd, ("none", *repair.METHODS))
         values, n_left = stack(X, Y)
         noise = None if self.noise is None else NoiseModel.from_dict(self.noise)
         backend = make_backend(self.backend, self.backend_options)
@@ -256,7 +266,7 @@ class QuantumKernel(Kernel):
         noise = None
         if self.shots:
             known = measured.low, measured.unit_diagonal, measured.features is None
-            noise = repair.ShotNoise(measured.variance(), self.shots, *known)
+            noise = repair.ShotNoise(measured.variance(), int(self.shots), *known)
         return repair.repair(measured.raw, str(self.psd), noise)
 
 

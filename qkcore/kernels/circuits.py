@@ -104,9 +104,8 @@ def _steps(gates: Iterable[Gate], noise: NoiseModel | None, fold: int) -> tuple[
     steps: list[Step] = []
     for gate in gates:
         fence = Fence(gate.qubits)
-        folded: list[Step] = (
-            [gate, *[fence, *gate.inverse(), fence, gate] * (fold // 2)] if fold > 1 else [gate]
-        )
+        echo: list[Step] = [fence, *gate.inverse(), fence, gate] if fold > 1 else []
+        folded: list[Step] = [gate, *echo * (fold // 2)]
         for step in folded:
             steps += noise.apply(step) if noise and isinstance(step, Gate) else [step]
     return tuple(steps)

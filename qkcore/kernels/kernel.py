@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import operator
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import reduce
 from numbers import Real
@@ -12,12 +12,16 @@ from typing import Any, Self
 import numpy as np
 
 from qkcore.errors import InputError, check_positive
-from qkcore.execution.plan import Plan
+from qkcore.execution.plan import Plan, total
+from qkcore.kernels.data import as_rows
 from qkcore.kernels.provenance import combined_provenance
 from qkcore.kernels.result import KernelResult
+from qkcore.kernels.settings import describe
 from qkcore.kernels.stored import write_matrix
 from qkcore.params import Parameterized
 from qkcore.storage import PathLike
+
+_SQUARE_ROWS = 256
 
 
 class Kernel(Parameterized, ABC):
@@ -48,6 +52,17 @@ class Kernel(Parameterized, ABC):
         Given rows, a typical device's noise stands in for the backend's own, if that is quick to simulate.
         """
 
+    def diagonal(self, X: Any) -> np.ndarray:
+        """k(x, x) for each row, as in `kernel(X, X)`, with no circuit between two rows."""
+        return np.concatenate([self(few, few).diagonal() for few in _squares(X)])
+
+    def plan_diagonal(self, X: Any) -> Plan:
+        return total(self.plan(few, few) for few in _squares(X))
+
+    def _purse(self) -> Hashable:
+        """Equal for kernels whose caps count each other's spending."""
+        return id(self)
+
     def write(self, path: PathLike, X: Any, Y: Any = None, tile: int = 4096) -> Any:
         """Write the unrepaired matrix to a .npy or .zarr file, tile by tile, and open it for reading.
 
@@ -71,6 +86,11 @@ class Kernel(Parameterized, ABC):
     __array_ufunc__ = None  # So that a NumPy number times a kernel comes here.
 
 
+def _squares(X: Any) -> list[np.ndarray]:
+    rows = as_rows(X)
+    return np.split(rows, range(_SQUARE_ROWS, len(rows), _SQUARE_ROWS))
+
+
 class _Composite(Kernel):
     """Combines its parts entry by entry. Each repairs its own matrix, which keeps the result PSD."""
 
@@ -87,17 +107,34 @@ class _Composite(Kernel):
             raise InputError(f"The parts of {self} must be qkcore kernels.")
         return parts
 
-    def _affordable_parts(self, X: Any, Y: Any) -> list[Kernel]:
-        parts = list(self._parts().values())
-        for part in parts[1:]:
-            part.check_budget(part.plan(X, Y))
-        return parts
+    def _leaves(self) -> list[Kernel]:
+        parts = self._parts().values()
+        return [leaf for p in parts for leaf in (p._leaves() if isinstance(p, _Composite) else [p])]
+
+    def _affordable_parts(self, plan: Callable[[Kernel], Plan]) -> list[Kernel]:
+        """Refuse before any part runs. Parts that spend from one budget must fit in it together."""
+        leaves = self._leaves()
+        if len(leaves) > 1:
+            purses = [leaf._purse() for leaf in leaves]
+            needs: dict[Hashable, dict[Hashable, Plan]] = {purse: {} for purse in purses}
+            for index, (leaf, purse) in enumerate(zip(leaves, purses, strict=True)):
+                need = plan(leaf)  # A ledger runs equal parts once.
+                needs[purse][repr(describe(leaf)) if need.ledger else index] = need
+            for leaf, purse in zip(leaves, purses, strict=True):
+                leaf.check_budget(total(needs[purse].values()))
+        return list(self._parts().values())
 
     def __call__(self, X: Any, Y: Any = None) -> np.ndarray:
-        return self._value(*(part(X, Y) for part in self._affordable_parts(X, Y)))
+        return self._value(*(part(X, Y) for part in self._affordable_parts(lambda k: k.plan(X, Y))))
+
+    def diagonal(self, X: Any) -> np.ndarray:
+        return self._value(*(p.diagonal(X) for p in self._affordable_parts(lambda k: k.plan_diagonal(X))))
+
+    def plan_diagonal(self, X: Any) -> Plan:
+        return total(part.plan_diagonal(X) for part in self._parts().values())
 
     def evaluate(self, X: Any, Y: Any = None) -> KernelResult:
-        results = [part.evaluate(X, Y) for part in self._affordable_parts(X, Y)]
+        results = [part.evaluate(X, Y) for part in self._affordable_parts(lambda k: k.plan(X, Y))]
         reports = [result.repair for result in results if result.repair]
         raw = self._value(*(result.raw for result in results))
         matrix = self._value(*(result.matrix for result in results)) if reports else raw
@@ -114,7 +151,7 @@ class _Composite(Kernel):
         )
 
     def plan(self, X: Any, Y: Any = None) -> Plan:
-        return reduce(operator.add, (part.plan(X, Y) for part in self._parts().values()))
+        return total(part.plan(X, Y) for part in self._parts().values())
 
     def check_budget(self, plan: Plan) -> None:
         """A plan does not say whose circuits it holds, so each part's budget must cover it."""
@@ -163,8 +200,12 @@ class Scaled(_Composite):
     kernel: Kernel
     factor: float
 
+    def _parts(self) -> dict[str, Kernel]:
+        check_positive("factor", self.factor)
+        return super()._parts()
+
     def _value(self, *matrices: np.ndarray) -> np.ndarray:
-        return check_positive("factor", self.factor) * matrices[0]
+        return self.factor * matrices[0]
 
     def _errors(self, *results: KernelResult) -> list[np.ndarray]:
         return [self.factor * results[0].stderr]

@@ -8,6 +8,8 @@ import numpy as np
 
 from qkcore.errors import InputError, check_choice, check_positive
 
+RADIAL = ("rbf", "matern")
+BUILT_IN = ("linear", *RADIAL)
 _BLOCK_ROWS = 1024
 
 
@@ -24,9 +26,9 @@ class Outer:
         check_positive("gamma", self.gamma)
         if self.nu != np.inf:
             check_positive("nu", self.nu)
-        if self.kind in ("linear", "rbf", "matern") and self.options:
+        if self.kind in BUILT_IN and self.options:
             raise InputError(f"The outer kernel {self.kind!r} takes no outer_options. Remove them.")
-        if not callable(self.kind) and self.kind not in ("linear", "rbf", "matern"):
+        if not callable(self.kind) and self.kind not in BUILT_IN:
             from sklearn.metrics.pairwise import KERNEL_PARAMS
 
             check_choice("outer kernel", self.kind, {"matern", *KERNEL_PARAMS} - {"chi2", "additive_chi2"})
@@ -35,10 +37,16 @@ class Outer:
 
     def __call__(self, A: np.ndarray, B: np.ndarray) -> np.ndarray:
         if callable(self.kind):
-            return np.asarray(self.kind(A, B, **self.options), dtype=float)
+            matrix = np.asarray(self.kind(A, B, **self.options), dtype=float)
+            if matrix.shape != (len(A), len(B)):
+                raise InputError(
+                    f"The outer function gave the shape {matrix.shape} for tables of {len(A)} and {len(B)} "
+                    "rows. Return one value for each pair of rows."
+                )
+            return matrix
         if self.kind == "linear":
             return A @ B.T
-        if self.kind in ("rbf", "matern"):
+        if self.kind in RADIAL:
             return self._profile(self._squared(A, B))
         from sklearn.metrics.pairwise import pairwise_kernels
 
@@ -53,7 +61,7 @@ class Outer:
         """
         if self.kind == "linear":
             return self(A, B) - same * excess_a[:, None]
-        if self.kind not in ("rbf", "matern"):
+        if self.kind not in RADIAL:
             return self(A, B)
         squared = self._squared(A, B) - np.add.outer(excess_a, excess_b)
         squared[same] = 0
@@ -101,7 +109,7 @@ class Outer:
         """Of each entry, from independent errors in the features. `same` marks a row against itself."""
         if self.kind == "linear":
             return (A**2 @ var_b.T + var_a @ (B**2).T + var_a @ var_b.T) * (1 + same)
-        if self.kind in ("rbf", "matern"):
+        if self.kind in RADIAL:
             return self._radial_variance(A, B, var_a, var_b) * ~same
         total, centre = np.zeros(same.shape), self(A, B)
         for column in np.eye(A.shape[1]):

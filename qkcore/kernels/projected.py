@@ -9,13 +9,15 @@ import numpy as np
 from qkcore.errors import UnsupportedError
 from qkcore.execution.experiment import Experiment
 from qkcore.execution.keys import digest
+from qkcore.execution.plan import Plan
 from qkcore.execution.rows import Grid, Request, Singles
 from qkcore.kernels.base import QuantumKernel
 from qkcore.kernels.circuits import pauli_measurements
+from qkcore.kernels.data import as_rows
 from qkcore.kernels.job import Job, Measured
 from qkcore.kernels.mitigation import Mitigation, Reading
 from qkcore.kernels.observables import pauli_strings
-from qkcore.kernels.outer import Outer
+from qkcore.kernels.outer import BUILT_IN, RADIAL, Outer
 from qkcore.kernels.settings import describe
 
 
@@ -42,6 +44,14 @@ class ProjectedKernel(QuantumKernel):
         """The expectation values: a row for each row of X, and a column for each of `pauli_strings`."""
         job = self._job(X, None, planning=True)
         return self._features(job, self._measure(job)).mean
+
+    def diagonal(self, X: Any) -> np.ndarray:
+        return np.ones(len(as_rows(X))) if self.outer in RADIAL else super().diagonal(X)
+
+    def plan_diagonal(self, X: Any) -> Plan:
+        if self.outer in RADIAL:
+            return self._plan(self._job(X, None, planning=True), [])
+        return super().plan_diagonal(X)
 
     def pauli_strings(self, n_qubits: int) -> tuple[str, ...]:
         return pauli_strings(
@@ -88,7 +98,7 @@ class ProjectedKernel(QuantumKernel):
         else:
             raw = outer(A, B)
         low = None if job.mitigation.active else -1.0
-        return Measured(raw, variance, low, self.outer in ("rbf", "matern"), features)
+        return Measured(raw, variance, low, self.outer in RADIAL, features)
 
     def _quantity(self, job: Job) -> str:
         outer = describe([self.outer, float(self.gamma), float(self.nu), self.outer_options or {}])
@@ -96,5 +106,5 @@ class ProjectedKernel(QuantumKernel):
 
     def _repairs(self, job: Job) -> bool:
         """These outer kernels are positive semi-definite on any features, unless a bias is taken out."""
-        definite = self.outer in ("linear", "rbf", "matern") and not (self.shots and self.debias)
+        definite = self.outer in BUILT_IN and not (self.shots and self.debias)
         return super()._repairs(job) and not (self.psd == "auto" and definite)

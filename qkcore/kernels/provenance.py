@@ -39,7 +39,7 @@ def job_provenance(kernel: Any, quantity: str, job: Job, measured: Measured) -> 
             "joint": settings.backend_samples,
         },
         "shots": settings.shots,
-        "seed": settings.seed if settings.shots else kernel.seed,
+        "seed": settings.seed if settings.shots else describe(kernel.seed),
         "sample_keys": sorted({key for estimate in runner.estimates for key in estimate.samples}),
     }
 

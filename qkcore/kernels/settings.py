@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,8 @@ def to_data(value: Any, opaque: Callable[[Any], Any]) -> Any:
         return value.tolist()
     if value is None or isinstance(value, str | int | float):
         return value
+    if isinstance(value, timedelta):
+        return value.total_seconds()
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     if isinstance(value, Circuit):

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import hashlib
 from pathlib import Path
+from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from qkcore.backend import Backend
 from qkcore.discovery import missing_modules
 from qkcore.errors import InputError, check_choice, check_count
 from qkcore.execution.keys import digest
 from qkcore.execution.progress import progress_bar
 from qkcore.kernels import spending
 from qkcore.kernels.data import stack
-from qkcore.kernels.settings import describe
+from qkcore.kernels.settings import describe, to_data
 from qkcore.storage import PathLike, load_archive, save_archive
 
 if TYPE_CHECKING:
@@ -70,13 +72,24 @@ def write_matrix(kernel: Kernel, path: PathLike, X: Any, Y: Any, tile: int) -> A
 
 def _key(kernel: Kernel, rows: np.ndarray, n_left: int, tile: int) -> str:
     settings = {
-        name: type(value).__name__ if hasattr(value, "get_params") else describe(value)
+        name: type(value).__name__ if hasattr(value, "get_params") else to_data(value, _fingerprint)
         for name, value in kernel.get_params().items()
         if name.split("__")[-1] not in _NO_EFFECT
     }
     return digest(
         type(kernel).__name__, settings, hashlib.sha256(rows.tobytes()).hexdigest(), rows.shape, n_left, tile
     )
+
+
+def _fingerprint(value: Any) -> Any:
+    """Tells apart the objects that are not data: a function by its code, a backend by its options."""
+    if isinstance(value, Backend):
+        return type(value).__name__, digest(value.identity())
+    if isinstance(value, FunctionType):
+        code, cells = value.__code__, [cell.cell_contents for cell in value.__closure__ or ()]
+        constants = describe([code.co_names, code.co_consts, value.__defaults__, cells])
+        return value.__qualname__, code.co_code.hex(), constants
+    return type(value).__name__
 
 
 def _open(path: Path, mode: Any, shape: tuple[int, int] | None = None, tile: int = 0) -> Any:

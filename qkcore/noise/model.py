@@ -48,7 +48,8 @@ class NoiseModel:
         for name in ("depolarizing_1q", "depolarizing_2q"):
             check_probability(name, getattr(self, name), self.scale)
         object.__setattr__(self, "readout", _readout(self.readout, self.scale))
-        object.__setattr__(self, "rules", tuple(_from_dict(NoiseRule, rule) for rule in self.rules))
+        rules = [self.rules] if isinstance(self.rules, NoiseRule | Mapping) else self.rules or ()
+        object.__setattr__(self, "rules", tuple(_from_dict(NoiseRule, rule) for rule in rules))
         if self.couplers is not None:
             object.__setattr__(self, "couplers", check_couplers(self.couplers))
         for rule in self._all_rules:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.stats import chi2
+from scipy.special import chdtrc
 
 from qkcore.kernels import KernelResult
 from qkcore.kernels.targets import centred
@@ -86,7 +86,7 @@ def _p_value(z: np.ndarray, levels: np.ndarray | None) -> float:
     if not known.any():
         return 1.0
     z = np.where(known, z, 0)
-    tests = [known.sum() * chi2.sf((z**2).max(), 1)]
+    tests = [known.sum() * chdtrc(1, (z**2).max())]
     if levels is not None and np.isfinite(z).all():
         counts = np.maximum(known.sum(axis=0), 1)
         tilt = known * (levels - (known * levels).sum(axis=0) / counts)  # Noise pulls values together.
@@ -96,5 +96,5 @@ def _p_value(z: np.ndarray, levels: np.ndarray | None) -> float:
             (z.sum(axis=0) ** 2 / counts, 1),
             (along, 1),
         ):
-            tests.append(z.shape[1] * chi2.sf(statistic, freedom).min())
+            tests.append(z.shape[1] * chdtrc(freedom, statistic).min())
     return float(min(1, len(tests) * min(tests)))

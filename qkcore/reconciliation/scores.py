@@ -7,8 +7,9 @@ random, is uniform. The random numbers are fixed, so the same results always get
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import gammaln, ndtri
-from scipy.stats import binom
+from scipy.special import ndtri
+
+_TABLE_ENTRIES = 2**15
 
 
 @dataclass(frozen=True)
@@ -48,25 +49,45 @@ def scores(a: Sample, b: Sample) -> np.ndarray:
     for sign, sampled, hits, exact in ((1, a, hits_a, b), (-1, b, hits_b, a)):
         p = exact.share(low)
         alone = (sampled.stderr > 0) & (exact.stderr == 0) & ~(np.isnan(z) & (p * (1 - p) < 1e-12))
-        k, law = hits[alone], binom(sampled.shots, p[alone])
-        z[alone] = sign * _score(law.cdf(k - 1), law.pmf(k), law.sf(k), ties[alone])
+        if alone.any():
+            z[alone] = sign * _against_exact(hits[alone], sampled.shots, p[alone], ties[alone])
     return z
+
+
+def _against_exact(hits: np.ndarray, n: int, p: np.ndarray, ties: np.ndarray) -> np.ndarray:
+    from scipy.stats import binom  # It takes a second to import.
+
+    return _score(binom.cdf(hits - 1, n, p), binom.pmf(hits, n, p), binom.sf(hits, n, p), ties)
 
 
 def _against_counts(hits: np.ndarray, totals: np.ndarray, n: int, m: int, ties: np.ndarray) -> np.ndarray:
     """Given the total of both, the hits among the first `n` of the n + m shots are hypergeometric."""
     z, order = np.empty(len(hits)), np.argsort(totals)
-    distinct, starts = np.unique(totals[order], return_index=True)
-    for total, group in zip(distinct, np.split(order, starts[1:]), strict=False):
-        centre, reach = total * n / (n + m), 12 * np.sqrt(min(total, n, m)) + 50
-        k = np.arange(max(0, total - m, int(centre - reach)), min(n, total, int(centre + reach)) + 1)
-        logs = -(gammaln(k + 1) + gammaln(n - k + 1) + gammaln(total - k + 1) + gammaln(m - total + k + 1))
-        mass = np.exp(logs - logs.max())
-        mass /= mass.sum()
-        at = np.clip(hits[group] - k[0], 0, len(k) - 1)
-        below, above = np.cumsum(mass) - mass, np.cumsum(mass[::-1])[::-1] - mass
+    distinct, rows = np.unique(totals[order], return_inverse=True)
+    # By Hoeffding's bound, less than 1e-30 of each law lies further than this from its centre.
+    centre = distinct * (n / (n + m))
+    reach = 6 * np.sqrt(np.minimum(np.minimum(distinct, n + m - distinct), min(n, m))) + 2
+    first = np.maximum(np.maximum(distinct - m, 0), centre - reach).astype(int)
+    last = np.minimum(np.minimum(distinct, n), centre + reach).astype(int)
+    step = 1 + _TABLE_ENTRIES // (1 + (last - first).max(initial=0))
+    for start in range(0, len(distinct), step):
+        some, within = slice(start, start + step), slice(*np.searchsorted(rows, [start, start + step]))
+        mass = _hypergeometric(distinct[some, None], first[some, None], last[some, None], n, m)
+        below, above = mass.cumsum(axis=1) - mass, mass[:, ::-1].cumsum(axis=1)[:, ::-1] - mass
+        group, row = order[within], rows[within]
+        at = row - start, np.clip(hits[group], first[row], last[row]) - first[row]
         z[group] = _score(below[at], mass[at], above[at], ties[group])
     return z
+
+
+def _hypergeometric(total: np.ndarray, first: np.ndarray, last: np.ndarray, n: int, m: int) -> np.ndarray:
+    """For each total, the probabilities of `first` to `last` hits, then zeros. Each follows from the last."""
+    k = first + np.arange((last - first).max() + 1.0)
+    rises = k > first
+    ratios = np.divide((n - k + 1) * (total - k + 1), k * (m - total + k), out=np.ones_like(k), where=rises)
+    logs = np.log(ratios, out=np.full_like(k, -np.inf), where=k <= last).cumsum(axis=1)
+    mass = np.exp(logs - logs.max(axis=1, keepdims=True))
+    return mass / mass.sum(axis=1, keepdims=True)
 
 
 def _score(below: np.ndarray, at: np.ndarray, above: np.ndarray, ties: np.ndarray) -> np.ndarray:

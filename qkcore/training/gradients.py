@@ -14,6 +14,7 @@ from qkcore.execution.experiment import state_program
 from qkcore.execution.memory import parse_bytes
 from qkcore.execution.registry import make_backend
 from qkcore.kernels import Plan, ProjectedKernel
+from qkcore.kernels.outer import BUILT_IN
 from qkcore.native.adjoint import angle_gradients, apply_matrix
 from qkcore.training.model import Model
 
@@ -47,7 +48,7 @@ class Method(ABC):
         return value, outer.pullback(features, slope)
 
     def _outer_obstacle(self) -> str | None:
-        known = not self.projected or self.kernel.outer in ("linear", "rbf", "matern")
+        known = not self.projected or self.kernel.outer in BUILT_IN
         return None if known else "a linear, RBF or Matérn outer kernel"
 
 

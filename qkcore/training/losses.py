@@ -1,9 +1,10 @@
 """Losses of a kernel matrix on its rows' targets. Each gives its value and its derivative by the matrix."""
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
+from scipy.linalg import LinAlgError, cho_factor, cho_solve
 from sklearn.svm import SVC
 
+from qkcore.errors import InputError
 from qkcore.kernels.targets import centred
 
 
@@ -28,7 +29,12 @@ def margin(K: np.ndarray, targets: np.ndarray, regularization: float) -> tuple[f
 
 def likelihood(K: np.ndarray, targets: np.ndarray, regularization: float) -> tuple[float, np.ndarray]:
     """A Gaussian process's negative log marginal likelihood for each target, with that noise variance."""
-    factor = cho_factor(K + regularization * np.eye(len(K)))
+    try:
+        factor = cho_factor(K + regularization * np.eye(len(K)))
+    except LinAlgError:
+        raise InputError(
+            'The likelihood needs a positive definite matrix. Raise regularization, or set psd="auto".'
+        ) from None
     weights, inverse, outputs = (
         cho_solve(factor, targets),
         cho_solve(factor, np.eye(len(K))),

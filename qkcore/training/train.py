@@ -1,15 +1,15 @@
 """Adam on mini-batches."""
 
-import operator
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial, reduce
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from qkcore.errors import InputError, check_choice, check_count, check_positive
+from qkcore.execution.plan import total
 from qkcore.execution.progress import progress_bar
 from qkcore.kernels import QuantumKernel
 from qkcore.kernels.data import as_rows
@@ -75,8 +75,8 @@ def train_kernel(
     name, gradient = choose_method(method, model, size, rng)
     # Rows that differ a little from any real ones bound a step's cost, whatever repeats or is in the ledger.
     probe = model.rows(X[:size], model.start) + 1e-7 * np.random.default_rng(0).random((size, 1))
-    step_plan = reduce(operator.add, gradient.plans(probe))
-    kernel.check_budget(replace(reduce(operator.add, [step_plan] * steps), upper_bound=True))
+    step_plan = total(gradient.plans(probe))
+    kernel.check_budget(replace(total([step_plan] * steps), upper_bound=True))
 
     theta, losses = model.start, []
     mean = square = np.zeros_like(theta)

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from backends import Sampler
 from sklearn.decomposition import KernelPCA
 from sklearn.gaussian_process import GaussianProcessClassifier, GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import ConstantKernel, Kernel
@@ -77,14 +78,18 @@ def test_gaussian_processes_equal_scikit_learns(zz):
         np.testing.assert_array_equal(ours.predict(NEW), theirs.predict(new))
 
 
-def test_a_standard_deviation_survives_shot_noise_and_costs_what_was_planned(zz, runs):
+def test_a_standard_deviation_survives_shot_noise_and_costs_what_was_planned(zz):
     exact = qk.QGPR(zz(), 0.01).fit(X, Y).predict(NEW, True)[1]
     sampled = qk.QGPR(zz(shots=500, seed=0), 0.01).fit(X, Y).predict(NEW, True)[1]
     assert np.mean(sampled > exact / 2) > 0.8
     noisy = qk.QGPR(zz(shots=500, noise=qk.NoiseModel(readout=(0.01, 0.02)))).fit(X, Y)
-    runs.clear()
-    noisy.predict(NEW, return_std=True)
-    assert sum(rows * columns for rows, columns in runs) == noisy.plan(X, Y, NEW)[1].circuits == 12 * 41
+    assert noisy.plan(X, Y, NEW)[1].circuits == 12 * 41
+    device = Sampler(own_noise="drift")
+    model = qk.QGPR(zz(shots=20, backend=device)).fit(X[:5], Y[:5])
+    device.batches.clear()
+    model.predict(NEW, return_std=True)
+    plan = model.plan(X[:5], Y[:5], NEW)[1]
+    assert (device.batches, plan.circuits, plan.jobs) == ([12 * 5, 12], 12 * 6, 2)
 
 
 def test_a_matrix_transformer_repairs_only_the_training_matrix(zz):

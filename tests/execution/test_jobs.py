@@ -1,5 +1,7 @@
 import multiprocessing
 import signal
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -128,3 +130,52 @@ def test_a_cancelled_job_frees_its_entries(tmp_path, monkeypatch):
     jobs.cancel(ledger, jobs.find_batch(ledger, ledger.batches()[0].token[:8]))
     assert [batch.state for batch in ledger.batches()] == [State.FAILED, *[State.OPEN] * 3]
     assert assert_completes_having_paid_once(Remote(tmp_path)).circuits_run == 4
+
+
+class Lossy(Remote):
+    """Its first job loses some of each row's shots."""
+
+    def submit(self, template, angles, shots, token):
+        return super().submit(template, angles, shots - (0 if self.jobs() else self.faults["lost"]), token)
+
+
+def test_rows_that_lost_shots_are_kept_and_topped_up(tmp_path):
+    backend, options = Lossy(tmp_path, {"lost": 1500}), {"max_shots": 10**6}
+    with pytest.raises(qk.BackendError, match="lost shots"):
+        kernel(backend, **options)(X)
+    assert kernel(backend, **options).plan(X).shots == 4 * 1500
+    assert_completes_having_paid_once(backend, **options)
+    assert kernel(backend, shots=700).evaluate(X).circuits_run == 0
+
+
+def test_a_few_shots_lost_to_rounding_are_no_fault(tmp_path):
+    backend = Lossy(tmp_path, {"lost": 3})
+    whole = kernel(backend).evaluate(X).raw
+    np.testing.assert_allclose(kernel(backend, shots=SHOTS - 1).evaluate(X).raw, whole, atol=2 / SHOTS)
+
+
+def test_a_simulator_that_loses_shots_is_refused():
+    class Short(Sampler):
+        def sample(self, template, angles, shots, seeds):
+            return super().sample(template, angles, shots // 2, seeds)
+
+    with pytest.raises(qk.BackendError, match="1000 of 2000 shots"):
+        kernel(Short())(X)
+
+
+@pytest.mark.parametrize(("fault", "bought_again"), [(None, 1), ("queued", 0)])
+def test_an_old_open_job_serves_only_if_it_has_yet_to_run(fault, bought_again, tmp_path, monkeypatch):
+    options, now = {"cache": tmp_path / "ledger", "max_shots": 10**6}, time.time
+    with pytest.raises(ThrottledError):
+        kernel(Remote(tmp_path, {("fetch", n): "throttle" for n in range(20)}), **options)(X[:2])
+    monkeypatch.setattr(time, "time", lambda: now() + 7200)
+    later = kernel(Remote(tmp_path, {("fetch", 1): fault}), max_age="1h", **options)
+    assert (later.plan(X[:2]).circuits, later.plan(X[:2]).upper_bound) == (1, True)
+    assert later.evaluate(X[:2]).circuits_run == bought_again
+
+
+def test_threads_on_one_ledger_share_entries(tmp_path):
+    shared = kernel(Remote(tmp_path), cache=tmp_path / "ledger")
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(shared, [X, X[::-1], X[1:]]))
+    assert assert_completes_having_paid_once(Remote(tmp_path), cache=tmp_path / "ledger").circuits_run == 0

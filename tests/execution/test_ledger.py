@@ -1,6 +1,7 @@
 import pickle
 import sqlite3
 import time
+from datetime import timedelta
 
 import numpy as np
 import pytest
@@ -171,3 +172,40 @@ def test_other_and_newer_files_are_refused_untouched(tmp_path):
     sqlite3.connect(Ledger(tmp_path / "newer").path).execute("PRAGMA user_version = 99")
     with pytest.raises(qk.InputError, match="Upgrade"):
         Ledger(tmp_path / "newer")
+
+
+def test_replicates_leave_out_shots_independently():
+    def errors(replicate):
+        kernel = qk.FidelityKernel(ZZ, shots=100_000, seed=0, replicate=replicate, cache=True)
+        many = kernel(X, X)
+        return (kernel.set_params(shots=100)(X, X) - many)[np.triu_indices(len(X), 1)]
+
+    assert abs(np.corrcoef(errors(0), errors(1))[0, 1]) < 0.45
+
+
+def test_a_top_up_after_expiry_draws_new_shots(monkeypatch):
+    kernel, now = qk.FidelityKernel(ZZ, shots=500, seed=0, cache=True), time.time
+    kernel(X)
+    monkeypatch.setattr(time, "time", lambda: now() + 7200)
+    kernel.set_params(shots=1000)(X)
+    kept = kernel.set_params(shots=500, max_age="1h")(X, X)
+    assert not np.allclose(kernel.set_params(shots=1000)(X, X), kept)
+
+
+def test_a_numpy_price_counts_towards_the_cap():
+    kernel = qk.FidelityKernel(ZZ, shots=10, price={"per_shot": np.int64(1)}, max_cost=40)
+    kernel(X[:3])
+    with pytest.raises(qk.BudgetError, match="30"):
+        kernel(X[3:6])
+
+
+def test_a_model_with_a_timedelta_saves(tmp_path):
+    kernel = qk.FidelityKernel(ZZ, cache=True, max_age=timedelta(hours=1))
+    qk.QSVC(kernel).fit(X, X[:, 0] > 0).save(tmp_path / "model.npz")
+    assert qk.load_estimator(tmp_path / "model.npz").kernel_.max_age == 3600
+
+
+@pytest.mark.parametrize("options", ["cpu", {"headers": [{"api_key": "x"}]}])
+def test_options_that_are_no_table_or_hide_a_credential_are_refused(options):
+    with pytest.raises(qk.InputError, match=r"table|credential"):
+        qk.FidelityKernel(ZZ, backend_options=options)(X)

@@ -37,3 +37,20 @@ def test_no_part_runs_if_another_is_over_budget():
     with pytest.raises(qk.BudgetError):
         (allowed + qk.FidelityKernel(ZZ, backend=backend, shots=10))(X)
     assert not backend.batches
+
+
+def test_parts_on_one_budget_must_fit_in_it_together(tmp_path):
+    backend = Sampler(billed=True)
+    options = {"backend": backend, "shots": 10, "max_circuits": 40, "cache": tmp_path / "ledger"}
+    a, b = (qk.FidelityKernel(fm, **options) for fm in (ANGLE, ZZ))
+    with pytest.raises(qk.BudgetError, match="56 circuits"):
+        (a + 2 * b)(X)
+    assert not backend.batches
+    assert (a * clone(a)).evaluate(X).circuits_run == 28
+
+
+def test_a_free_part_does_not_hide_the_cost():
+    mixed = qk.FidelityKernel(ANGLE) + qk.FidelityKernel(ZZ, shots=10, price={"per_shot": 1}, max_cost=99)
+    assert mixed.plan(X).cost == 280
+    with pytest.raises(qk.BudgetError):
+        mixed.check_budget(mixed.plan(X))

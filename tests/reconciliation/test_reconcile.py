@@ -4,7 +4,7 @@ from backends import Exact, Sampler
 from scipy import stats
 
 import qkcore as qk
-from qkcore.reconciliation.scores import Sample, scores
+from qkcore.reconciliation.scores import Sample, _against_counts, scores
 
 ZZ = qk.maps.ZZ(reps=1, bandwidth=0.3)
 X = np.random.default_rng(0).uniform(-1, 1, (20, 4))
@@ -23,6 +23,16 @@ def test_scores_are_standard_normal(p, other_shots, rng):
 
     z = scores(sample(other_shots), sample(1000))
     assert stats.kstest(z[~np.isnan(z)], "norm").pvalue > 1e-3
+
+
+@pytest.mark.parametrize(("n", "m"), [(1, 1), (7, 3000), (1000, 1000)])
+def test_scores_equal_scipys_hypergeometric_tails(n, m, rng):
+    p = rng.uniform(size=200)
+    hits, others = rng.binomial(n, p), rng.binomial(m, p)
+    law = stats.hypergeom(n + m, hits + others, n)
+    expected = stats.norm.ppf(law.cdf(hits) - law.pmf(hits) / 2)
+    z = _against_counts(hits, hits + others, n, m, np.full(200, 0.5))
+    np.testing.assert_allclose(z, expected, atol=1e-6)
 
 
 @pytest.mark.parametrize(

@@ -73,6 +73,12 @@ class Depolarizing:
             matrix[same], variance[same] = 1, 0
         return matrix, variance
 
+    def undo_diagonal(self, diagonal: Reading) -> np.ndarray:
+        """The diagonal of a symmetric grid after "single" or "average"."""
+        own, reference = np.split(diagonal.mean[:, 0] - self.floor, [len(self._own)])
+        self._check(survival := reference.mean())
+        return self.floor + (1 - self.floor) / survival * own
+
     def _check(self, signal: np.ndarray) -> None:
         if not np.all(signal > 1e-12):
             raise InputError(

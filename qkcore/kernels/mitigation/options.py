@@ -33,6 +33,9 @@ class Mitigation:
             raise InputError(
                 f"zne must list two or more distinct odd folds up to {MAX_FOLD}, not {self.zne!r}."
             )
+        object.__setattr__(self, "zne", tuple(map(int, self.zne)))
+        if not isinstance(self.readout, bool | np.bool_):
+            raise InputError(f"The mitigation setting readout must be true or false, not {self.readout!r}.")
 
     @classmethod
     def of(cls, given: MitigationLike) -> Self:
@@ -53,7 +56,7 @@ class Mitigation:
 
     @property
     def folds(self) -> tuple[int, ...]:
-        return tuple(map(int, self.zne)) or (1,)
+        return tuple(self.zne) or (1,)
 
     @property
     def active(self) -> bool:

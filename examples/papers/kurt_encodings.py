@@ -21,6 +21,7 @@ MAPS = {
 }
 
 EEG = {"path": "eeg_eye_state.csv", "target": -1}
+# GradeClass leaks the label, but the published figures fit only with it. See "Students, no leak".
 STUDENTS = {"path": "student_performance.csv", "target": "GPA >= 2.5", "drop": ["StudentID"]}
 TABLES = {
     "EEG": {"data": EEG},

@@ -42,6 +42,12 @@ nav:
       - studies.md
   - Encodings and published work:
       - encodings.md
+      - papers/index.md
+      - papers/kurt.md
+      - papers/jha-encodings.md
+      - papers/jha-reservoir.md
+      - papers/iqp.md
+      - papers/covariant.md
   - Reference:
       - cli.md
       - config.md

@@ -30,7 +30,7 @@ from qkcore.kernels import checks, repair, spending
 from qkcore.kernels.data import as_rows, column_names, stack
 from qkcore.kernels.job import Job, Measured
 from qkcore.kernels.kernel import Kernel
-from qkcore.kernels.mitigation import Mitigation, MitigationLike, Reading, all_requests, measure
+from qkcore.kernels.mitigation import Mitigation, MitigationLike, Reading, measure, plan_measurement
 from qkcore.kernels.provenance import job_provenance
 from qkcore.kernels.result import KernelResult
 from qkcore.kernels.settings import describe
@@ -120,7 +120,7 @@ class QuantumKernel(Kernel):
     def _plan(self, job: Job, requests: list[Request]) -> Plan:
         if not requests:
             return Plan(0, 0, 0, 8 * len(job.rows), "none")
-        return job.runner.plan(all_requests(requests, job.mitigation, job.noise))
+        return plan_measurement(job.runner, requests, job.mitigation, job.noise)
 
     def __call__(self, X: Any, Y: Any = None) -> np.ndarray:
         job = self._job(X, Y)

@@ -38,7 +38,8 @@ def pool(members: Mapping[str, KernelResult]) -> KernelResult:
         noise = ShotNoise(
             stderr**2, shots, sampling["low"], bool(sampling["unit_diagonal"]), first.features is None
         )
-        matrix, report = repair(raw, "auto", noise)
+        methods = {f.get("kernel", {}).get("psd", "auto") for f in facts}
+        matrix, report = repair(raw, methods.pop() if len(methods) == 1 else "auto", noise)
     provenance = {
         key: facts[0][key] for key in ("qkcore", "quantity", "n_qubits", "circuit_key", "tolerance")
     } | {

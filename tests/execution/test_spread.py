@@ -1,6 +1,7 @@
 import os
 import pickle
 import signal
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -49,9 +50,10 @@ def test_a_worker_killed_midway_changes_nothing(client, tmp_path):
         def overlaps(self, *args):
             with (tmp_path / "pids").open("a+") as pids:
                 print(os.getpid(), file=pids, flush=True)
-            if len((tmp_path / "pids").read_text().split()) >= 3 and not (tmp_path / "killed").exists():
-                (tmp_path / "killed").touch()
-                os.kill(os.getpid(), signal.SIGKILL)
+            if len((tmp_path / "pids").read_text().split()) >= 3:
+                with suppress(FileExistsError):  # Only one worker dies, even if both get here at once.
+                    (tmp_path / "killed").touch(exist_ok=False)
+                    os.kill(os.getpid(), signal.SIGKILL)
             return super().overlaps(*args)
 
     kernel = qk.FidelityKernel(ZZ, backend=Mortal(), shots=500, seed=0, psd="none", cluster=client)
@@ -82,6 +84,7 @@ def test_what_cannot_be_spread_is_refused(options, message):
 
 
 def test_a_studys_cells_run_on_the_cluster(client):
+    client.wait_for_workers(1, timeout=60)  # Without one, Dask would wait for ever.
     config = {
         "data": {"dataset": "iris"},
         "feature_map": {"bandwidth": 0.1},

@@ -1,4 +1,5 @@
 import pickle
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -161,3 +162,20 @@ def test_bad_data_names_its_fault(X, Y, message):
 def test_nothing_is_ignored(options, message):
     with pytest.raises(qk.InputError, match=message):
         qk.FidelityKernel(**{"feature_map": ZZ} | options)([[0, 1], [1, 0]])
+
+
+def test_two_thousand_rows_reach_a_backend_one_batch_at_a_time(rng):
+    class Stopping(Sampler):
+        def sample(self, template, angles, shots, seeds):
+            raise InterruptedError(len(angles), tracemalloc.get_traced_memory()[1])
+
+    X, kernel = rng.normal(size=(2000, 8)), qk.FidelityKernel(ZZ, backend=Stopping(), shots=10, psd="none")
+    tracemalloc.start()
+    try:
+        with pytest.raises(InterruptedError) as stop:
+            kernel(X)
+    finally:
+        tracemalloc.stop()
+    rows, peak = stop.value.args
+    assert rows <= 1024
+    assert peak < 5 * 8 * len(X) ** 2  # The pairs' angles alone would take 36 such matrices.

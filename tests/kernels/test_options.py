@@ -53,3 +53,10 @@ def test_a_likelihood_of_an_unrepaired_matrix_names_the_remedy(rng):
     kernel, rows = qk.FidelityKernel(ZZ, shots=5, seed=0, psd="none"), rng.uniform(size=(20, 2))
     with pytest.raises(qk.InputError, match="regularization"):
         qk.train_kernel(kernel, rows, rows[:, 0], loss="likelihood", regularization=1e-3, steps=1)
+
+
+def test_stored_exact_values_do_not_pass_for_corrected_ones_in_a_plan():
+    kernel = qk.FidelityKernel(ZZ, noise={"readout": 0.02}, cache=True)
+    kernel(X)
+    plan = kernel.set_params(mitigation="readout").plan(X)
+    assert (plan.circuits, plan.upper_bound) == (kernel.evaluate(X).circuits_run, True)

@@ -112,3 +112,7 @@ def test_exact_results_agree_only_to_their_precision():
 def test_other_data_and_circuits_are_refused(other, message):
     with pytest.raises(qk.InputError, match=f"different {message}"):
         qk.reconcile([run(0), run(1, **other)])
+
+
+def test_the_consensus_gets_the_repair_that_its_members_chose():
+    assert qk.reconcile([run(seed, psd="shift") for seed in (0, 1)]).consensus.repair.method == "shift"

@@ -1,26 +1,29 @@
 """Runs a kernel's requests at each fold, corrects their readout, and extrapolates them to zero noise."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from math import prod
 
 import numpy as np
 
+from qkcore.execution.plan import Plan
 from qkcore.execution.rows import Request
 from qkcore.execution.runner import Runner
 from qkcore.kernels.mitigation.options import Mitigation
 from qkcore.kernels.mitigation.reading import Reading, weighted_sum
-from qkcore.kernels.mitigation.readout import Correction, calibration_requests, with_observables
+from qkcore.kernels.mitigation.readout import Correction, calibration_requests, uncalibrated_request
 from qkcore.noise import NoiseModel
 
 
-def all_requests(requests: list[Request], mitigation: Mitigation, noise: NoiseModel | None) -> list[Request]:
-    """Everything that `measure` will run, for a plan."""
+def plan_measurement(
+    runner: Runner, requests: list[Request], mitigation: Mitigation, noise: NoiseModel | None
+) -> Plan:
+    """What `measure` will run."""
     if not mitigation.readout:
-        return requests
-    return [
-        *(with_observables(r, r.experiment.observables) for r in requests),
-        *_calibrations(requests, noise),
-    ]
+        return runner.plan(requests)
+    plan = runner.plan([*map(uncalibrated_request, requests), *_calibrations(requests, noise)])
+    # A ledger keeps exact means by their observables, which are known only after the calibration.
+    return replace(plan, upper_bound=True) if plan.ledger and not runner.settings.shots else plan
 
 
 def measure(
@@ -28,7 +31,7 @@ def measure(
 ) -> list[Reading]:
     """`requests` holds the same list for each fold in turn. Returns one reading for each of that list."""
     if mitigation.readout:
-        runner.account.check(runner.plan(all_requests(requests, mitigation, noise)))
+        runner.account.check(plan_measurement(runner, requests, mitigation, noise))
         calibrated = runner.run(_calibrations(requests, noise))
         corrections = list(map(Correction.of, requests, calibrated[::2], calibrated[1::2]))
         estimates = runner.run([c.corrected_request(bool(runner.settings.shots)) for c in corrections])

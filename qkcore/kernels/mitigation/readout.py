@@ -50,7 +50,7 @@ class Correction:
         """With shots, each observable is measured without each of its factors too, for the errors."""
         whole = [self._corrected(observable) for observable in self.request.experiment.observables]
         rests = [o[:k] + o[k + 1 :] for o in whole for k in range(len(o))] if sampled else []
-        return with_observables(self.request, (*whole, *rests))
+        return _with_observables(self.request, (*whole, *rests))
 
     def _corrected(self, observable: Observable) -> Observable:
         lines = {q: ((zero + one) / 2, (zero - one) / 2) for q, (zero, one) in self.reads.items()}
@@ -77,7 +77,16 @@ class Correction:
         return Reading(estimate.mean[..., kept], variance, lambda: estimate.scatter()[..., kept])
 
 
-def with_observables(request: Request, observables: tuple[Observable, ...]) -> Request:
+def uncalibrated_request(request: Request) -> Request:
+    """Stands for the corrected request in a plan. It shares counts with it, and exact means with none."""
+    halved = (
+        tuple((q, (i, 0.0, 0.0, z / 2)) for q, (i, _, _, z) in observable)
+        for observable in request.experiment.observables
+    )
+    return _with_observables(request, tuple(halved))
+
+
+def _with_observables(request: Request, observables: tuple[Observable, ...]) -> Request:
     """The same circuits, for observables that take many values and so need whole counts."""
     experiment = replace(request.experiment, observables=observables, low=None, state=None, paulis=())
     return Request(experiment, request.layout)

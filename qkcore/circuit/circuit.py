@@ -14,9 +14,9 @@ from qkcore.circuit import document
 from qkcore.circuit.drawing import draw
 from qkcore.circuit.expr import Expr, substitute
 from qkcore.circuit.gates import ONE_QUBIT_AND_CX, GateSpec, gate_spec
-from qkcore.circuit.limits import MAX_GATES, MAX_QUBITS
+from qkcore.circuit.limits import MAX_GATES, MAX_QUBITS, check_gate_count
 from qkcore.circuit.parse import Angle, as_expr
-from qkcore.errors import InputError, TooLargeError, UnsupportedError, check_count
+from qkcore.errors import InputError, UnsupportedError, check_count
 
 
 @dataclass(frozen=True, init=False, slots=True)
@@ -84,6 +84,8 @@ class Circuit:
 
     def __init__(self, n_qubits: int, gates: Iterable[Gate] = ()) -> None:
         object.__setattr__(self, "n_qubits", check_count("The number of qubits", n_qubits, 1, MAX_QUBITS))
+        if not isinstance(gates, Iterable):
+            raise InputError(f"A circuit takes a list of gates, not {gates!r}. Put them in square brackets.")
         object.__setattr__(self, "gates", tuple(islice(gates, MAX_GATES + 1)))
         check_gate_count(len(self.gates))
         for index, gate in enumerate(self.gates):
@@ -206,12 +208,4 @@ class Circuit:
             f'<pre style="white-space:pre;overflow-x:auto">{html.escape(self.draw())}</pre>'
             if small
             else None
-        )
-
-
-def check_gate_count(count: int) -> None:
-    if count > MAX_GATES:
-        raise TooLargeError(
-            f"The circuit has more than {MAX_GATES:,} gates. Use fewer features or repetitions, "
-            "or sparser entanglement."
         )

@@ -4,7 +4,8 @@ import json
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from qkcore.errors import InputError
+from qkcore.circuit.limits import MAX_JSON_CHARACTERS, check_gate_count
+from qkcore.errors import InputError, check_count
 from qkcore.storage import check_stamp, stamp
 
 VERSION = 1
@@ -25,6 +26,7 @@ def read(data: Any) -> tuple[int, list[Record]]:
     check_stamp(data, "circuit", VERSION, "The JSON document")
     if set(data) != {"format", "version", "n_qubits", "gates"} or not isinstance(data["gates"], list):
         raise InputError('A circuit holds just "format", "version", "n_qubits" and a list of "gates".')
+    check_gate_count(len(data["gates"]))
     for index, gate in enumerate(data["gates"]):
         if not isinstance(gate, dict) or set(gate) - {"angle"} != {"name", "qubits"}:
             raise InputError(f'Gate {index} must hold just "name", "qubits" and, for a rotation, "angle".')
@@ -36,6 +38,7 @@ def dumps(data: dict[str, Any]) -> str:
 
 
 def loads(text: str | bytes) -> Any:
+    check_count("The length of the circuit's JSON", len(text), 0, MAX_JSON_CHARACTERS)
     try:
         return json.loads(text)
     except (ValueError, RecursionError) as error:

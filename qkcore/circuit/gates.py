@@ -14,7 +14,8 @@ from typing import Any
 
 import numpy as np
 
-from qkcore.errors import InputError, unknown
+from qkcore.circuit.limits import MAX_QUBITS
+from qkcore.errors import InputError, check_count, unknown
 
 BASIS = frozenset({"ry", "rz", "cx"})
 """Every gate lowers to these, so every backend must run them."""
@@ -154,7 +155,8 @@ def gate_spec(name: str) -> GateSpec:
     if name in GATES:
         return GATES[name]
     if re.fullmatch("r[xyz]+", name):
+        check_count("The weight of a Pauli rotation", len(name) - 1, 1, MAX_QUBITS)
         return _pauli_rotation(name[1:].upper())
     if name in ("u", "u3"):
         raise InputError(f"A gate takes one angle, so write {name}(θ, φ, λ) as rz(λ), ry(θ), rz(φ).")
-    raise unknown("gate", name, GATES)
+    raise unknown("gate", name[:40], GATES)

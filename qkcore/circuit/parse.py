@@ -2,7 +2,6 @@
 
 import ast
 import math
-import textwrap
 import warnings
 
 from qkcore.circuit.expr import FUNCTIONS, Expr, Symbols, call, constant, nested_too_deeply
@@ -66,5 +65,5 @@ def _convert(node: ast.expr, text: str, depth: int) -> Expr:
 
 
 def _unreadable(text: str, cause: str) -> InputError:
-    shown = text if len(text) <= 80 else textwrap.shorten(text, 80)
+    shown = text if len(text) <= 80 else text[:79] + "…"
     return InputError(f"Cannot read the angle {shown!r}: {cause}. {_GRAMMAR}")

@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from qkcore.circuit import Circuit, Expr, x
+from qkcore.circuit.limits import MAX_JSON_CHARACTERS
 from qkcore.discovery import load
-from qkcore.errors import InputError, check_choice
+from qkcore.errors import InputError, check_choice, check_count
 from qkcore.execution import registry
 from qkcore.interop.naming import assign_roles
 
@@ -48,6 +49,7 @@ def to_native(circuit: Circuit, sdk: str) -> Any:
 
 def _read(path: Path) -> Circuit | str:
     try:
+        check_count(f"The size of {path} in bytes", path.stat().st_size, 0, MAX_JSON_CHARACTERS)
         text = path.read_text(encoding="utf-8-sig")
     except (OSError, UnicodeError) as error:
         raise InputError(

@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from qkcore.circuit import Circuit, Expr, Gate, x
-from qkcore.circuit.limits import MAX_QUBITS, MAX_REPS
+from qkcore.circuit.limits import MAX_QUBITS, MAX_REPS, check_gate_count
 from qkcore.errors import InputError, check_count, check_positive
 from qkcore.params import Parameterized
 
@@ -64,11 +64,15 @@ def _frozen(value: Any) -> Any:
     return type(value), value
 
 
-def repeat(n_qubits: int, layer: Iterable[Gate], reps: int) -> Circuit:
-    """The circuit that runs `layer` `reps` times."""
-    check_count("reps", reps, 1, MAX_REPS)
-    once = Circuit(n_qubits, layer)
-    return Circuit(n_qubits, (gate for _ in range(reps) for gate in once))
+def check_layers(size: int, reps: int) -> None:
+    """Refuse too many layers of `size` gates before any is built, since a million gates take seconds."""
+    check_gate_count(size * check_count("reps", reps, 1, MAX_REPS))
+
+
+def repeat(n_qubits: int, layer: Iterable[Gate], size: int, reps: int) -> Circuit:
+    """The circuit that runs `layer`, which yields `size` gates, `reps` times."""
+    check_layers(size, reps)
+    return Circuit(n_qubits, tuple(layer) * reps)
 
 
 def on_all(name: str, n_qubits: int) -> list[Gate]:

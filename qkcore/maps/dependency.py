@@ -8,9 +8,10 @@ from typing import Any, Self
 import numpy as np
 
 from qkcore.circuit import Circuit, Expr, Gate
-from qkcore.errors import InputError, check_choice
+from qkcore.errors import InputError, check_choice, check_count
 from qkcore.maps.base import FeatureMap
 
+MAX_FEATURES = 1024
 _PAIRWISE_ROWS = 1000
 
 
@@ -29,6 +30,7 @@ class Dependency(FeatureMap):
         check_choice("dependency measure", self.measure, MEASURES)
         if self.dependency is not None:
             return self
+        check_count("Dependency's number of features", X.shape[1], 1, MAX_FEATURES)
         varying, d = np.ptp(X, axis=0) > 0, np.eye(X.shape[1])
         if varying.sum() > 1:
             ordered = X[np.lexsort(X.T[::-1])]  # So that the order of the rows does not matter.

@@ -6,7 +6,7 @@ from math import comb
 
 import numpy as np
 
-from qkcore.circuit.circuit import check_gate_count
+from qkcore.circuit.limits import check_gate_count
 from qkcore.errors import InputError, check_choice
 
 Entanglement = str | Sequence[Sequence[int]]
@@ -33,11 +33,20 @@ def coupled(entanglement: Entanglement, n_qubits: int, size: int = 2) -> list[tu
     return line
 
 
+def count_coupled(entanglement: Entanglement, n_qubits: int, size: int = 2) -> int:
+    """How many groups there are, without listing all those of "full"."""
+    if isinstance(entanglement, str) and entanglement == "full":
+        return comb(n_qubits, size)
+    return len(coupled(entanglement, n_qubits, size))
+
+
 def _listed(groups: Sequence[Sequence[int]], n_qubits: int, size: int) -> list[tuple[int, ...]]:
     if not np.iterable(groups):
         raise InputError(f"entanglement must be a name or a list of edges, not {groups!r}.")
     for group in groups:
-        if np.shape(group) != (size,) or len({q for q in group if q in range(n_qubits)}) != size:
+        qubits = list(group) if np.iterable(group) else []
+        valid = {q for q in qubits if np.isscalar(q) and q in range(n_qubits)}
+        if not len(qubits) == len(valid) == size:
             raise InputError(
                 f"The entanglement entry {group!r} must list {size} distinct qubits from 0 to {n_qubits - 1}."
             )

@@ -7,10 +7,12 @@ from functools import reduce
 from math import pi
 from operator import mul
 
+import numpy as np
+
 from qkcore.circuit import Circuit, Expr, Gate
 from qkcore.errors import InputError
 from qkcore.maps.base import FeatureMap, on_all, repeat
-from qkcore.maps.entanglement import Entanglement, coupled
+from qkcore.maps.entanglement import Entanglement, count_coupled, coupled
 
 
 @dataclass(eq=False, repr=False)
@@ -27,9 +29,9 @@ class Pauli(FeatureMap):
 
     def build(self, x: Sequence[Expr]) -> Circuit:
         strings = [self.paulis] if isinstance(self.paulis, str) else self.paulis
-        if not all(isinstance(p, str) and re.fullmatch("[IXYZ]+", p.upper()) for p in strings):
+        if not (np.iterable(strings) and all(re.fullmatch("[IXYZ]+", str(p).upper()) for p in strings)):
             raise InputError(f"paulis must be strings of I, X, Y and Z, such as 'ZZ', not {self.paulis!r}.")
-        return repeat(len(x), _layer(x, strings, self.entanglement, self.alpha), self.reps)
+        return _evolution(x, strings, self.entanglement, self.alpha, self.reps)
 
 
 @dataclass(eq=False, repr=False)
@@ -41,7 +43,7 @@ class ZZ(FeatureMap):
     alpha: float = 2.0
 
     def build(self, x: Sequence[Expr]) -> Circuit:
-        return repeat(len(x), _layer(x, ["Z", "ZZ"], self.entanglement, self.alpha), self.reps)
+        return _evolution(x, ["Z", "ZZ"], self.entanglement, self.alpha, self.reps)
 
 
 @dataclass(eq=False, repr=False)
@@ -52,7 +54,14 @@ class Z(FeatureMap):
     alpha: float = 2.0
 
     def build(self, x: Sequence[Expr]) -> Circuit:
-        return repeat(len(x), _layer(x, ["Z"], "full", self.alpha), self.reps)
+        return _evolution(x, ["Z"], "full", self.alpha, self.reps)
+
+
+def _evolution(
+    x: Sequence[Expr], paulis: Sequence[str], edges: Entanglement, alpha: float, reps: int
+) -> Circuit:
+    size = len(x) + sum(count_coupled(edges, len(x), len(p)) for p in paulis if p.strip("Ii"))
+    return repeat(len(x), _layer(x, paulis, edges, alpha), size, reps)
 
 
 def _layer(x: Sequence[Expr], paulis: Sequence[str], edges: Entanglement, alpha: float) -> Iterator[Gate]:

@@ -1,6 +1,6 @@
 """Maps that rotate each qubit by a feature, and then perhaps each pair by a function of two."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from math import log, pi
@@ -11,7 +11,7 @@ from qkcore.circuit.limits import MAX_QUBITS
 from qkcore.circuit.parse import parse
 from qkcore.errors import InputError, check_choice, check_count
 from qkcore.maps.base import FeatureMap, on_all, repeat, rotation_gate
-from qkcore.maps.entanglement import Entanglement, coupled
+from qkcore.maps.entanglement import Entanglement, count_coupled, coupled
 
 
 @dataclass(eq=False, repr=False)
@@ -48,12 +48,14 @@ class IQP(FeatureMap):
         if n < len(x):
             raise InputError(f"IQP needs a qubit for each of the {len(x)} features, not {n}. Raise n_qubits.")
         v = [x[q % len(x)] for q in range(n)]
-        layer = chain(
-            (Gate("rz", [q], v[q]) for q in range(n)),
-            (Gate("rzz", [i, j], v[i] * v[j]) for i, j in coupled(self.entanglement, n)),
-            on_all("h", n),
-        )
-        return Circuit(n, chain(on_all("h", n), repeat(n, layer, self.reps)))
+
+        def layer() -> Iterator[Gate]:
+            yield from (Gate("rz", [q], v[q]) for q in range(n))
+            yield from (Gate("rzz", [i, j], v[i] * v[j]) for i, j in coupled(self.entanglement, n))
+            yield from on_all("h", n)
+
+        layers = repeat(n, layer(), 2 * n + count_coupled(self.entanglement, n), self.reps)
+        return Circuit(n, chain(on_all("h", n), layers))
 
 
 PAIR_FUNCTIONS = {
@@ -90,9 +92,11 @@ class Nonlinear(FeatureMap):
         def angle(pair: tuple[int, ...]) -> Expr:
             return substitute([phi], lambda leaf: x[pair[int(leaf.value)]] if leaf.op == "x" else leaf)[0]
 
-        layer = chain(
-            on_all("h", len(x)),
-            (Gate(rotation_gate(self.rotation), [q], self.alpha * feature) for q, feature in enumerate(x)),
-            (Gate("rzz", pair, self.alpha * angle(pair)) for pair in coupled(self.entanglement, len(x))),
-        )
-        return repeat(len(x), layer, self.reps)
+        n, rotation = len(x), rotation_gate(self.rotation)
+
+        def layer() -> Iterator[Gate]:
+            yield from on_all("h", n)
+            yield from (Gate(rotation, [q], self.alpha * feature) for q, feature in enumerate(x))
+            yield from (Gate("rzz", pair, self.alpha * angle(pair)) for pair in coupled(self.entanglement, n))
+
+        return repeat(n, layer(), 2 * n + count_coupled(self.entanglement, n), self.reps)

@@ -8,10 +8,10 @@ import numpy as np
 
 from qkcore.circuit import Circuit, Expr, Gate, t
 from qkcore.circuit.expr import call
-from qkcore.circuit.limits import MAX_QUBITS, MAX_REPS
+from qkcore.circuit.limits import MAX_QUBITS
 from qkcore.errors import InputError, check_count
-from qkcore.maps.base import FeatureMap
-from qkcore.maps.entanglement import Entanglement, coupled
+from qkcore.maps.base import FeatureMap, check_layers
+from qkcore.maps.entanglement import Entanglement, count_coupled, coupled
 
 
 @dataclass(eq=False, repr=False)
@@ -30,6 +30,7 @@ class Covariant(FeatureMap):
             raise InputError(
                 f"Covariant takes two features a qubit, but the data has {len(x)}. Add or drop one."
             )
+        check_layers(3 * n + count_coupled(self.entanglement, n), 1)
         gates = [Gate("ry", [q], t[0 if self.shared else q]) for q in range(n)]
         gates += [Gate("cz", edge) for edge in coupled(self.entanglement, n)]
         gates += [Gate(name, [q], -2 * x[2 * q + k]) for q in range(n) for name, k in (("rz", 1), ("rx", 0))]
@@ -93,10 +94,11 @@ def _reuploading(
     encode: Callable[[Expr, Iterator[Expr]], Expr],
 ) -> Circuit:
     n = len(x) if settings.n_qubits is None else check_count("n_qubits", settings.n_qubits, 1, MAX_QUBITS)
+    check_layers(n * len(trained) + max(n, len(x)) + count_coupled(settings.entanglement, n), settings.reps)
     fresh = (t[i] for i in count())
 
     def gates() -> Iterator[Gate]:
-        for _ in range(check_count("reps", settings.reps, 1, MAX_REPS)):
+        for _ in range(settings.reps):
             yield from (Gate(name, [q], next(fresh)) for q in range(n) for name in trained)
             for k in range(max(n, len(x))):
                 yield Gate(("rx", "ry", "rz")[k // n % 3], [k % n], encode(x[k % len(x)], fresh))

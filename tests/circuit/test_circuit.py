@@ -1,5 +1,6 @@
 import dataclasses
 import json
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -91,6 +92,8 @@ def test_json_round_trip_is_exact(rng):
         ({"version": 2}, "Upgrade"),
         ({"format": "other"}, "not a qkcore circuit"),
         ({"n_qubits": 10**9}, "limit"),
+        ({"gates": [{}] * 1_000_001}, "1,000,000 gates"),
+        ({"gates": [{"name": "r" + "x" * 10_001, "qubits": [0]}]}, "limit"),
         ({"gates": 3}, "list"),
         ({"gates": [{"name": "h"}]}, "Gate 0"),
         ({"gates": [{"name": "rx", "qubits": [0], "angle": [1]}]}, "finite real"),
@@ -100,6 +103,22 @@ def test_json_round_trip_is_exact(rng):
 def test_bad_json_names_its_fault(change, message):
     with pytest.raises(qk.InputError, match=message):
         qk.Circuit.from_json(json.dumps(alone("h").to_dict() | change))
+
+
+def test_mangled_json_gives_a_circuit_or_is_refused(rng):
+    odd = [None, True, -1, 1, 0.5, 10**400, float("nan"), "", "h", "x[0]", [], [[0]], [0, "1"], {"0": 0}]
+    text, loaded = random_circuit(rng, 3, 4).to_json(), 0
+    for _ in range(600):
+        data = json.loads(text)
+        part = [data, *data["gates"]][rng.integers(5)]
+        part[rng.choice([*part, "angle"])] = odd[rng.integers(len(odd))]
+        mangled = json.dumps(data)
+        if rng.random() < 0.3:
+            cut = rng.integers(len(mangled))
+            mangled = mangled[:cut] + mangled[cut + 1 :]
+        with suppress(qk.InputError):
+            loaded += len(qk.Circuit.from_json(mangled).lower()) > 0
+    assert 0 < loaded < 300
 
 
 @pytest.mark.parametrize("text", ['{"format": ', "[" * 100_000], ids=["cut", "nested"])
@@ -123,6 +142,11 @@ def test_broken_json_is_refused(text):
 def test_bad_gates_name_their_fault(gate, message):
     with pytest.raises(qk.InputError, match=message):
         qk.Circuit(2, [qk.Gate(*gate)])
+
+
+def test_a_bare_gate_is_not_a_gate_list():
+    with pytest.raises(qk.InputError, match="list of gates"):
+        qk.Circuit(1, qk.Gate("h", 0))
 
 
 def test_circuits_are_immutable():

@@ -139,11 +139,13 @@ def test_bandwidth_multiplies_the_features(fm, rng):
     [
         (qk.maps.ZZ(entanglement="circlar"), 3, "Did you mean 'circular'"),
         (qk.maps.ZZ(entanglement=[[0, 3]]), 3, "from 0 to 2"),
+        (qk.maps.ZZ(entanglement=[[0, [1]]]), 3, "from 0 to 2"),
         (qk.maps.ZZ(reps=0), 3, "reps"),
         (qk.maps.ZZ(reps=10**9), 3, "limit"),
         (qk.maps.ZZ(), 5000, "gates"),
         (qk.maps.Z(bandwidth=0), 3, "bandwidth"),
         (qk.maps.Pauli(paulis=["ZQ"]), 3, "paulis"),
+        (qk.maps.Pauli(paulis=None), 3, "paulis"),
         (qk.maps.Angle("Z"), 3, "every entry would be 1"),
         (qk.maps.IQP(n_qubits=2), 3, "Raise n_qubits"),
         (qk.maps.Nonlinear("prodcut"), 2, "Did you mean 'product'"),
@@ -152,3 +154,28 @@ def test_bandwidth_multiplies_the_features(fm, rng):
 def test_bad_settings_name_their_fault(fm, width, message):
     with pytest.raises(qk.InputError, match=message):
         fm.circuit(width)
+
+
+@pytest.mark.parametrize(
+    ("fm", "width"),
+    [
+        (qk.maps.ZZ(), 1400),
+        (qk.maps.ZZ(reps=1), 1414),
+        (qk.maps.ZZ(reps=1000), 300),
+        (qk.maps.Pauli(paulis=["ZZ", "XX"], reps=1), 1200),
+        (qk.maps.IQP(n_qubits=1400, reps=2), 3),
+        (qk.maps.Nonlinear(), 1400),
+        (qk.maps.Covariant(entanglement="full"), 2828),
+        (qk.maps.HardwareEfficient(reps=1000), 300),
+        (qk.maps.Chebyshev(n_qubits=2, reps=1000), 1000),
+    ],
+)
+def test_too_many_gates_are_refused_before_any_is_built(fm, width, monkeypatch):
+    monkeypatch.setattr(qk.Gate, "__init__", None)
+    with pytest.raises(qk.TooLargeError, match="1,000,000 gates"):
+        fm.circuit(width)
+
+
+def test_dependency_refuses_too_many_features_before_measuring_them():
+    with pytest.raises(qk.TooLargeError, match="1,024"):
+        qk.maps.Dependency(measure="kendall").fitted(np.eye(3, 5000))

@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from tokenize import TokenError
 from typing import IO, Any
 
 import numpy as np
@@ -15,6 +16,9 @@ import numpy as np
 from qkcore.errors import InputError
 
 PathLike = str | os.PathLike[str]
+
+_DAMAGE = (ValueError, KeyError, EOFError, RuntimeError, TokenError, zipfile.BadZipFile, zlib.error)
+"""What a spoilt byte can raise. zipfile takes some for encryption, and NumPy tokenises an array's header."""
 
 
 @contextmanager
@@ -60,21 +64,31 @@ def save_archive(
     """Write a NumPy .npz archive of `arrays`, with `header` beside them as JSON."""
     text = json.dumps({**stamp(kind, version), **header})
     with atomic_write(path) as file:
-        np.savez(file, allow_pickle=False, header=np.frombuffer(text.encode(), np.uint8), **arrays)
+        # The header goes last, so that an index which has lost its end cannot pass for whole.
+        np.savez(file, allow_pickle=False, **arrays, header=np.frombuffer(text.encode(), np.uint8))
 
 
 def load_archive(path: PathLike, kind: str, version: int) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     """Read what `save_archive` wrote: the header and the arrays."""
     try:
-        with open(path, "rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-            arrays = dict(archive)
+        with zipfile.ZipFile(path) as archive:
+            arrays = {name.removesuffix(".npy"): _read_array(archive, name) for name in archive.namelist()}
         header = json.loads(arrays.pop("header").tobytes())
     except OSError as error:
         raise InputError(f"Cannot open {path}: {error.strerror or error}. Check the path.") from error
-    except (ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+    except _DAMAGE as error:
         raise InputError(
             f"{path} is not a whole qkcore {kind}: it is damaged, cut short or another kind of file. "
             "Check the path, or copy the file again."
         ) from error
     check_stamp(header, kind, version, path)
     return header, arrays
+
+
+def _read_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
+    """Reads to the member's end, where its checksum is tested. With a spoilt shape, `np.load` stops short."""
+    with archive.open(name) as member:
+        array: np.ndarray = np.lib.format.read_array(member, allow_pickle=False)
+        if member.read(1):
+            raise ValueError(f"{name} is longer than its shape.")
+    return array

@@ -39,11 +39,12 @@ def output_folder(
 
 
 def _new_folder(parent: Path, stem: str) -> Path:
+    parent.mkdir(exist_ok=True)
     numbers = count(2)
     folder = parent / stem
     while True:
         try:
-            folder.mkdir(parents=True)
+            folder.mkdir()
         except FileExistsError:
             folder = parent / f"{stem}-{next(numbers)}"
         else:

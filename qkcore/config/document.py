@@ -1,5 +1,6 @@
 """A config as nested dictionaries: the file, with the command line's overrides."""
 
+import os
 import tomllib
 from collections.abc import Iterable
 from pathlib import Path
@@ -68,4 +69,11 @@ def _anchor(document: Document, folder: Path) -> None:
     for name, key in PATH_KEYS:
         table = document.get(name)
         if isinstance(table, dict) and isinstance(table.get(key), str):
-            table[key] = str((folder / Path(table[key]).expanduser()).absolute())
+            table[key] = str(locate(table[key], folder))
+
+
+def locate(path: str, folder: Path) -> Path:
+    """The absolute form of a path that a config in `folder` names."""
+    if any(character < " " for character in path):
+        raise InputError(f"The path {path!r} holds a control character. Put Windows paths in single quotes.")
+    return (folder / os.path.expanduser(path)).absolute()

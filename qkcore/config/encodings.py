@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from qkcore.config.binding import UnknownKeyError, bind, parameters, validate
-from qkcore.config.document import Document
+from qkcore.config.document import Document, locate
 from qkcore.config.grid import Entry, Source, as_table, labelled, split_document
 from qkcore.config.study import build_study
 from qkcore.execution.registry import feature_maps
@@ -36,7 +36,7 @@ def load_encodings(source: Source, overrides: Iterable[str] = ()) -> EncodingStu
     folder = Path.cwd() if source is None or isinstance(source, Mapping) else Path(source).parent
     for entry in entries:
         if "path" in entry:
-            path = folder / validate(Path, entry["path"], "A map's path").expanduser()
+            path = locate(str(validate(Path, entry["path"], "A map's path")), folder)
             entry.update({"name": "custom", "label": path.stem} | entry | {"path": str(path)})
 
     def taken(entry: Document) -> Document:

@@ -41,7 +41,7 @@ class TableModel:
         return self.outputs(table).predicted
 
     def outputs(self, table: Table) -> Outputs:
-        table = replace(table, decimal=table.decimal or self.decimal, missing=table.missing | self.missing)
+        table = replace(table, usual_decimal=self.decimal or ".", missing=table.missing | self.missing)
         return model_outputs(self.estimator, self.preprocessor.transform(table))
 
     def save(self, path: PathLike) -> None:

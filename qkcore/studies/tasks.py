@@ -8,10 +8,12 @@ from qkcore.errors import InputError
 from qkcore.estimators.base import Task
 from qkcore.studies.splitting import MAX_CLASSES
 from qkcore.tables import Labelled, cells
-from qkcore.tables.messages import listing
+from qkcore.tables.encoding import usual_range
+from qkcore.tables.labels import MOST_NUMBERED_CLASSES
+from qkcore.tables.messages import listing, warn
 
 SUPERVISED = ("classification", "regression")
-_MOST_NUMBERED_CLASSES = 20
+_LARGEST_TARGET = 1e100  # Its square, summed over the rows, must be finite.
 
 
 def is_continuous(y: np.ndarray) -> bool:
@@ -19,7 +21,7 @@ def is_continuous(y: np.ndarray) -> bool:
     if y.dtype.kind != "i":
         return y.dtype == float
     counts = np.unique(y, return_counts=True)[1]
-    return bool(len(counts) > MAX_CLASSES or (len(counts) > _MOST_NUMBERED_CLASSES and counts.min() == 1))
+    return bool(len(counts) > MAX_CLASSES or (len(counts) > MOST_NUMBERED_CLASSES and counts.min() == 1))
 
 
 def labels_for(task: Task, rows: Labelled) -> Labelled:
@@ -34,7 +36,23 @@ def labels_for(task: Task, rows: Labelled) -> Labelled:
         )
     if np.ptp(rows.y) == 0:
         raise InputError(f"{rows.target!r} is {rows.y[0]:g} in every row. Name another target.")
+    _check_extremes(rows)
     return replace(rows, y=rows.y.astype(float))
+
+
+def _check_extremes(rows: Labelled) -> None:
+    """A target is never clipped, so one wild value can decide the fit and the scores."""
+    low, high = usual_range(rows.y) or (-np.inf, np.inf)
+    too_large = np.abs(rows.y) > _LARGEST_TARGET
+    if (wild := (rows.y < low) | (rows.y > high) | too_large).any():
+        message = (
+            f"{rows.target!r} is {listing(rows.y[wild].tolist())} on line "
+            f"{listing(rows.table.lines[wild].tolist())} of {rows.table.source}, so far outside its usual "
+            "range that it can decide the fit and the scores. If wrong, list it under missing in [data]."
+        )
+        if too_large.any():
+            raise InputError(message)
+        warn(message)
 
 
 def normal_rows(rows: Labelled, train: np.ndarray, normal: str | int | None) -> np.ndarray:

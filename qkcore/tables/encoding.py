@@ -75,10 +75,14 @@ def fit_column(table: Table, name: str, one_hot: bool, clip: bool) -> Column:
     values = values[~np.isnan(values)]
     if not len(values):
         raise InputError(f"Column {name!r} has no value in any training row. List it under drop in [data].")
+    return NumericColumn(name, float(np.median(values)), usual_range(values) if clip else None)
+
+
+def usual_range(values: np.ndarray) -> tuple[float, float] | None:
+    """The bounds past which a value is a wild outlier, unless nearly all the values are equal."""
     low, high = np.quantile(values, 0.05, method="higher"), np.quantile(values, 0.95, method="lower")
     reach = _FENCE * (high - low)
-    bounds = (float(low - reach), float(high + reach)) if clip and reach > 0 else None
-    return NumericColumn(name, float(np.median(values)), bounds)
+    return (float(low - reach), float(high + reach)) if reach > 0 else None
 
 
 def encode(table: Table, columns: tuple[Column, ...], report: bool) -> np.ndarray:

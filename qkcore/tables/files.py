@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -23,6 +24,7 @@ MAX_FILE_BYTES = 500_000_000
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _OTHER_FORMATS = (".gz", ".bz2", ".xz", ".zip", ".json", ".jsonl", ".npy", ".npz", ".pkl", ".pdf")
+_ARFF_TYPE = re.compile(r"""(?im)^(@attribute\s+(?:'[^'\n]*'|"[^"\n]*"|[^\s'"]+)\s+)(?:(integer)|date\b.*)""")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,8 +38,12 @@ class FileFormat:
     missing: tuple[str | float, ...] = ()
 
     def __post_init__(self) -> None:
-        if self.separator is not None and len(self.separator) != 1:
-            raise InputError(f"separator must be one character, not {self.separator!r}.")
+        if self.separator in ("\\t", "tab"):  # A tab is hard to type in a shell.
+            object.__setattr__(self, "separator", "\t")
+        if self.separator is not None and (len(self.separator) != 1 or self.separator in '"\r\n\0'):
+            raise InputError(
+                f'separator must be one character such as ";", or "tab", not {self.separator!r}.'
+            )
 
 
 def read_table(path: PathLike, form: FileFormat | None = None, expected: Collection[str] = ()) -> Table:
@@ -78,14 +84,24 @@ def from_frame(source: str, frame: pd.DataFrame, missing: frozenset[str] = froze
     check_names(source, names)
     columns, categorical = {}, set()
     for name, (_, column) in zip(names, frame.items(), strict=True):
-        columns[name] = np.where(column.isna(), "", column.astype(str).to_numpy(dtype=object))
+        texts = column.map(_as_text) if column.dtype == object else column.astype(str)
+        columns[name] = np.where(column.isna(), "", texts.to_numpy(dtype=object))
         if isinstance(column.dtype, pd.CategoricalDtype):
             categorical.add(name)
     return Table(source, columns, np.arange(1, len(frame) + 1), ".", missing, frozenset(categorical))
 
 
+def _as_text(cell: object) -> str:
+    return cell.decode(errors="backslashreplace") if isinstance(cell, bytes) else str(cell)
+
+
 def _text_rows(path: Path, separator: str | None) -> Iterator[Row]:
     text = read_text(path)
+    if "\0" in text.lstrip().partition("\n")[0]:
+        raise InputError(
+            f"{path.name} is not text in a known encoding. Save it as UTF-8 CSV or, if it is a workbook or "
+            "Parquet, give it that extension."
+        )
     separator = separator or _separator(text)
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
     line = 1
@@ -100,7 +116,7 @@ def _text_rows(path: Path, separator: str | None) -> Iterator[Row]:
 
 
 def _separator(text: str) -> str:
-    sample = "\n".join([line for line in text[:200_000].split("\n") if line.strip()][:30])
+    sample = "\n".join([line for line in text[:200_000].split("\n") if line.strip()][:30]).replace("\0", "")
     marks = [mark for mark in ",;\t|" if mark in sample]
     if len(marks) < 2:
         return marks[0] if marks else " " if sample.count(" ") > sample.count("\n") else ","
@@ -148,16 +164,20 @@ def _read_parquet(path: Path) -> pd.DataFrame:
     from pyarrow import ArrowException
 
     try:
-        return pd.read_parquet(path, engine="pyarrow")
-    except ArrowException as error:
+        frame = pd.read_parquet(path, engine="pyarrow")
+    except (ArrowException, ValueError) as error:
         raise _damaged(path, "Parquet file", error) from error
+    named = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    return frame.reset_index(named) if named else frame
 
 
 def _read_arff(path: Path) -> pd.DataFrame:
     import arff
 
+    # Weka reads "integer" as any number, and has dates. The library rounds the one and refuses the other.
+    text = _ARFF_TYPE.sub(lambda m: m[1] + ("real" if m[2] else "string"), read_text(path))
     try:
-        document = arff.loads(read_text(path))
+        document = arff.loads(text)
     except (arff.ArffException, ValueError) as error:
         raise _damaged(path, "ARFF file", error) from error
     frame = pd.DataFrame(document["data"], columns=[name for name, _ in document["attributes"]])

@@ -12,6 +12,8 @@ from qkcore.tables import cells
 from qkcore.tables.messages import listing, warn
 from qkcore.tables.table import Table
 
+MOST_NUMBERED_CLASSES = 20
+
 _COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 _THRESHOLD = re.compile(r"(.*\S)\s*([<>]=?)\s*([+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)\s*")
 
@@ -55,8 +57,7 @@ def split_off_labels(table: Table, target: str | int) -> Labelled:
     rule = None if isinstance(target, int) or table.match(target) else _THRESHOLD.fullmatch(target)
     name = table.find(rule[1] if rule else target)
     keys = table.categories(name)
-    numeric = rule is not None or all(cells.readings(key) for key in set(keys) - {""})
-    values = table.numbers(name) if numeric else None
+    values = table.numbers(name) if rule or _holds_numbers(table, name, set(keys)) else None
     absent = keys == "" if values is None else np.isnan(values)
     if absent.all():
         raise InputError(f"Column {name!r} of {table.source} holds no labels. Name another target.")
@@ -74,6 +75,14 @@ def split_off_labels(table: Table, target: str | int) -> Labelled:
         return replace(labelled, y=y, target=rule[0], measured=values)
     integers = np.all((values == values.round()) & (np.abs(values) < 2**53))
     return replace(labelled, y=values.astype(int) if integers else values, target=name)
+
+
+def _holds_numbers(table: Table, name: str, keys: set[str]) -> bool:
+    """A few numbers beside "3+" or "none" are classes. Many are a measurement with a spoilt cell."""
+    gaps = cells.MISSING_NUMBER - {"none"} | {""}
+    return all(map(cells.readings, keys - gaps)) or (
+        len(keys) > MOST_NUMBERED_CLASSES and table.is_numeric(name)
+    )
 
 
 def _usual_spellings(texts: np.ndarray, keys: np.ndarray) -> np.ndarray:

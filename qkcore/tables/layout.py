@@ -16,6 +16,7 @@ Row = tuple[int, Sequence[str]]
 
 _SAMPLE_ROWS = 200
 _HEADER_ROWS = 30
+_TOTALS = frozenset({"total", "totals", "grandtotal", "sum"})
 
 
 def lay_out(source: str, grid: Iterable[Row], header: bool | None, expected: Collection[str]) -> Table:
@@ -30,6 +31,8 @@ def lay_out(source: str, grid: Iterable[Row], header: bool | None, expected: Col
     if start:
         warn(f"The table in {source} starts on line {rows[start][0]}; the text above it was skipped.")
     body = rows[start + header :]
+    if _ends_in_totals(body):
+        warn(f"Line {body.pop()[0]} of {source} holds totals, and was skipped.")
     if not body:
         raise InputError(f"{source} has a header but no rows. Check that it was saved or exported in full.")
     first = rows[start][1]
@@ -56,6 +59,15 @@ def holds_names(rows: Sequence[Sequence[object]], names: Collection[str]) -> boo
 
 def _filled(row: Sequence[str]) -> int:
     return sum(bool(cell.strip()) for cell in row)
+
+
+def _ends_in_totals(body: Sequence[Row]) -> bool:
+    """Whether the last row starts with a word such as "Total", and no other does."""
+
+    def says_total(row: Sequence[str]) -> bool:
+        return cells.name_key(next(filter(str.strip, row))).removesuffix(":") in _TOTALS
+
+    return len(body) > 1 and says_total(body[-1][1]) and not any(says_total(row) for _, row in body[:-1])
 
 
 def _find_start(rows: Sequence[Sequence[str]], expected: set[str]) -> tuple[int, bool]:

@@ -16,7 +16,10 @@ from qkcore.tables.table import Table
 _ID_NAME = re.compile(
     r"(?i:^(unnamed: \d+|#|no\.?|nr|row)$|(^|[ _.-])(id|idx|uuid)$|^(id[ _.-]|index$))|[a-z]I[Dd]$"
 )
-_DATE = re.compile(r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/.])(\d\d?|[a-z]{3})\3\d{2,4})([ t].*)?")
+_DATE = re.compile(
+    r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/.])(\d\d?|[a-z]{3})\3\d{2,4}"
+    r"|(\d\d?\.? [^\W\d]{3,9}\.?|[^\W\d]{3,9}\.? \d\d?),? \d{4})([ t].*)?"
+)
 _FEW_VALUES = 20
 _LEAK_ROWS = (40, 5000)  # With fewer rows chance looks like a leak; more rows add nothing but time.
 _SAME_RANKS = 0.995
@@ -68,13 +71,14 @@ def _leaks(train: Labelled, columns: dict[str, np.ndarray], keep: Collection[str
     """The columns that restate the label. One that only predicts it very well gets a warning."""
     if len(train.y) < _LEAK_ROWS[0] or len(columns) < 2:
         return {}
-    if train.y.dtype == float:
-        _warn_of_same_ranks(train, {name: values for name, values in columns.items() if name not in keep})
+    rows = slice(None, None, -(-len(train.y) // _LEAK_ROWS[1]))
+    y = train.y[rows]
+    if y.dtype == float:
+        suspects = {name: values[rows] for name, values in columns.items() if name not in keep}
+        _warn_of_copies(train.target, y, suspects)
         return {}
     if not 1 < len(pd.unique(train.y)) <= MAX_CATEGORIES:
         return {}
-    rows = slice(None, None, -(-len(train.y) // _LEAK_ROWS[1]))
-    y = train.y[rows]
     scores = {name: _predictability(values[rows], y) for name, values in columns.items()}
     leaks = {}
     for name, values in columns.items():
@@ -96,14 +100,15 @@ def _leaks(train: Labelled, columns: dict[str, np.ndarray], keep: Collection[str
     return leaks if ranked else {}
 
 
-def _warn_of_same_ranks(train: Labelled, columns: dict[str, np.ndarray]) -> None:
-    """Warn of the columns that rank the rows as a continuous target does. They may be the best feature."""
-    rows = slice(None, None, -(-len(train.y) // _LEAK_ROWS[1]))
-    numbers = pd.DataFrame({name: values[rows] for name, values in columns.items() if values.dtype == float})
-    ranks = numbers.rank().loc[:, numbers.nunique() > 1].corrwith(pd.Series(train.y[rows]).rank())
-    if len(names := ranks.index[ranks.abs() > _SAME_RANKS]):
+def _warn_of_copies(target: str, y: np.ndarray, columns: dict[str, np.ndarray]) -> None:
+    """Warn of the columns that rank or bin the rows as a continuous target does. They may be sound."""
+    numbers = pd.DataFrame({name: values for name, values in columns.items() if values.dtype == float})
+    ranks = numbers.rank().loc[:, numbers.nunique() > 1].corrwith(pd.Series(y).rank())
+    graded = (name for name, values in columns.items() if 2 < len(pd.unique(values)) <= _FEW_VALUES)
+    bins = (name for name in graded if _predictability(y, columns[name]) >= _SUSPECT)
+    if names := dict.fromkeys([*ranks.index[ranks.abs() > _SAME_RANKS], *bins]):
         warn(
-            f"Column {listing(names)} rises and falls with {train.target!r} almost exactly, so it may leak "
+            f"Column {listing(names)} rises and falls with {target!r} almost exactly, so it may leak "
             "the target. If it does, list it under drop in [data]; if not, under keep."
         )
 

@@ -13,10 +13,9 @@ from qkcore.errors import InputError
 from qkcore.tables import cells
 from qkcore.tables.messages import listing
 
-_MOST_LEVELS_WITH_UNITS = (
-    10  # "36 months" and "60 months" are categories; many such values are a measurement.
-)
-_WITH_UNIT = re.compile(r"[+-]?\d[\d.,]* ?[^\d\s.,:/-][^\d]{0,11}[23]?")
+_MOST_NUMBERED_LEVELS = 10  # "36 months" and "60 months" are categories; many such are a measurement.
+_ADORNED_NUMBER = re.compile(r"[(<>≤≥~]?=? ?[+-]?\d[\d.,]* ?(-|[^\d\s.,:/-][^\d]{0,11}[23]?)?")
+"""Such as "12 kg", "<0.5", or an accountant's negative: "(1.5)" or "1.5-"."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +34,8 @@ class Table:
     """The columns declared to hold categories, whatever their cells look like."""
     has_header: bool = True
     """Without one, the columns are named "0", "1" and so on."""
+    usual_decimal: str = "."
+    """Where `decimal` is unknown, the mark that is taken for one. The other might group thousands, or not."""
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -99,8 +100,9 @@ class Table:
         if np.count_nonzero(~np.isnan(values)) >= unread.sum():
             return True
         texts = set(self.columns[name][unread])
-        with_units = sum(bool(_WITH_UNIT.fullmatch(cells.fold(text))) for text in texts)
-        return with_units > max(_MOST_LEVELS_WITH_UNITS, 0.9 * len(texts))
+        plain = len(pd.unique(values[~np.isnan(values)]))
+        adorned = sum(bool(_ADORNED_NUMBER.fullmatch(cells.fold(text))) for text in texts)
+        return plain + adorned > max(_MOST_NUMBERED_LEVELS, 0.9 * (plain + len(texts)))
 
     def locate(self, name: str, row: int) -> str:
         return f"{self.source}, line {self.lines[row]}, column {name!r}: {self.columns[name][row][:60]!r}"
@@ -110,7 +112,7 @@ class Table:
         codes, texts = pd.factorize(self.columns[name])
         mark = cells.decimal_mark([texts]) or self.decimal
         absent = cells.MISSING | cells.MISSING_NUMBER | self.missing
-        values = cells.plain_numbers(np.asarray(texts, dtype=object), mark)
+        values = cells.plain_numbers(np.asarray(texts, dtype=object), mark or self.usual_decimal)
         unread = np.zeros(len(texts), bool)
         for index in np.flatnonzero(np.isnan(values)):
             found = cells.readings(text := texts[index])
@@ -118,8 +120,8 @@ class Table:
                 unread[index] = cells.category_key(text) not in absent
             elif len(set(found.values())) == 1:
                 values[index] = found.popitem()[1]
-            elif mark or "," not in text:
-                values[index] = found[mark or "."]
+            elif mark or self.usual_decimal in text:
+                values[index] = found[mark or self.usual_decimal]
             else:
                 raise InputError(
                     f"{self.locate(name, int((codes == index).argmax()))} could be {found['.']:g} or "

@@ -13,6 +13,7 @@ from qkcore.cli import main
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "breast_cancer.toml"
 QUICK = ("--set", "tuning.folds=2", "--set", "tuning.max_rows=40")
+FIXED = ("--set", "feature_map.bandwidth=0.1", "--set", "model.C=10")
 
 
 def qkcore(*args):
@@ -61,19 +62,24 @@ def test_a_run_repeats_from_its_resolved_config_and_predicts_from_its_model(fram
     assert bare["predictions"] == [predicted[2].lstrip("'")]
 
 
-def test_earlier_results_survive_reruns_and_interruptions(monkeypatch):
+@pytest.mark.parametrize(
+    ("fault", "status", "message"),
+    [(KeyboardInterrupt(), 130, "Interrupted."), (OSError(28, "No space left"), 1, "No space left")],
+)
+def test_earlier_results_survive_reruns_and_interruptions(monkeypatch, fault, status, message):
     qkcore("run", "c.toml")
     before = {path: path.read_bytes() for path in Path("runs/c").iterdir()}
     assert "c-2" in qkcore("run", "c.toml", "--set", "seed=1").stdout
     assert "--force" in qkcore("run", "c.toml", "--out", "runs/c").stderr
 
     def interrupt(*args):
-        raise KeyboardInterrupt
+        raise fault
 
     with monkeypatch.context() as patch:
         patch.setattr("tomli_w.dumps", interrupt)  # After the model has been written.
         stopped = qkcore("run", "c.toml", "--out", "runs/c", "--force", "--set", "seed=1")
-    assert (stopped.exit_code, stopped.stderr.splitlines()[-1]) == (130, "Interrupted.")
+    assert stopped.exit_code == status
+    assert stopped.stderr.splitlines()[-1].endswith(message)
     assert {path: path.read_bytes() for path in Path("runs/c").iterdir()} == before
     qkcore("run", "c.toml", "--out", "runs/c", "--force", "--set", "seed=1")
     assert json.loads(Path("runs/c/result.json").read_text())["config"]["seed"] == 1
@@ -87,6 +93,8 @@ def test_earlier_results_survive_reruns_and_interruptions(monkeypatch):
         (["run", "c.toml", "--set", "data.target=knd"], "Did you mean 'kind'"),
         (["run", "c.toml", "--set", "data.path=\x1b[2J.csv"], r"\x1b[2J.csv"),
         (["run", "c.toml", "--out", "t.csv/x"], "t.csv"),
+        (["run", "c.toml", "--set", r'data.path="data\new.csv"'], "Windows paths"),
+        (["run", "c.toml", "--set", "data.path=~$t.xlsx"], "Cannot open"),
         (["predict", "t.csv", "t.csv"], "not a whole qkcore model"),
     ],
 )
@@ -95,6 +103,36 @@ def test_bad_input_gives_one_line_and_leaves_nothing(args, message):
     assert (result.exit_code, result.stdout, result.stderr.count("\n")) == (1, "", 1)
     assert message in result.stderr
     assert not list(Path().glob("runs/*"))
+
+
+@pytest.mark.parametrize(("mark", "other"), [".,", ",."])
+def test_one_new_row_is_not_misread_with_the_training_files_decimal_mark(frame, mark, other):
+    frame.to_csv("t.csv", index=False, sep=";", decimal=mark)
+    qkcore("run", "c.toml", "--set", "feature_map.bandwidth=0.1", "--set", "model.name=gpc")
+
+    def predict(cell):
+        Path("new.csv").write_text(f"a;b;kind\n{cell};-1;u\n")
+        return qkcore("predict", "runs/c", "new.csv")
+
+    assert predict(f"1{mark}234").stdout == predict("1.2340").stdout != predict("1234").stdout
+    assert "Set decimal" in predict(f"1{other}234").stderr
+
+
+@pytest.mark.parametrize("form", ["%d %b %Y", "%B %d, %Y", "%d.%m.%Y"])
+def test_dates_are_left_out_however_they_are_spelt(frame, form):
+    frame.assign(seen=pd.date_range("2024-01-01", periods=6).repeat(10).strftime(form)).to_csv("t.csv")
+    result = json.loads(qkcore("run", "c.toml", "--json", *FIXED).stdout)
+    assert "dates" in result["data"]["left_out"]["seen"]
+
+
+def test_a_continuous_target_that_is_binned_in_a_column_or_has_a_wild_value(frame):
+    frame = frame.assign(y=frame["a"], grade=np.digitize(frame["a"], [-0.7, 0, 0.7])).drop(columns="a")
+    for value, status in ((1e6, 0), (1e308, 1)):
+        frame.loc[3, "y"] = value
+        frame.to_csv("t.csv", index=False)
+        result = qkcore("run", "c.toml", *FIXED)
+        assert (result.exit_code, "on line 5 of t.csv" in result.stderr) == (status, True)
+        assert status or "Column 'grade' rises and falls" in result.stderr
 
 
 def test_backends():

@@ -1,8 +1,19 @@
+from contextlib import suppress
+from datetime import date
+
 import pytest
 
 import qkcore as qk
 from qkcore.config import load_config
+from qkcore.config.binding import parameters
+from qkcore.config.study import build_study
+from qkcore.estimators import MODELS
+from qkcore.execution.registry import feature_maps
+from qkcore.kernels import KERNELS
+from qkcore.studies.data import DataSource
+from qkcore.studies.splitting import Split
 from qkcore.studies.tuning import BANDWIDTH
+from qkcore.tables import Preprocessing
 
 IRIS = '[data]\ndataset = "iris"\n'
 
@@ -76,6 +87,25 @@ def test_a_gate_list_comes_from_a_file_and_sets_the_width(tmp_path):
 def test_a_mistake_is_named(tmp_path, override, message):
     with pytest.raises(qk.InputError, match=message):
         load(tmp_path, IRIS, override)
+
+
+def test_a_value_of_any_type_builds_or_is_refused(rng):
+    odd = ["zz", "", -1, 0, 1.5, True, [], [[1]], ["a", 1], {"a": 1}, float("nan"), 10**17, date(2024, 1, 1)]
+    tables = [
+        *(("data", {}, DataSource), ("split", {}, Split), ("preprocess", {}, Preprocessing)),
+        *(("kernel", {"type": name}, cls) for name, cls in KERNELS.items()),
+        *(("model", {"name": name}, cls) for name, cls in MODELS.items()),
+        *(("feature_map", {"name": name}, cls) for name, cls in feature_maps().items()),
+    ]
+    built = 0
+    for _ in range(300):
+        section, table, cls = tables[rng.integers(len(tables))]
+        key = str(rng.choice([*table, *parameters(cls)]))
+        document = {"data": {"dataset": "iris"}}
+        document[section] = document.get(section, table) | {key: odd[rng.integers(len(odd))]}
+        with suppress(qk.InputError):
+            built += bool(build_study(document))
+    assert 0 < built < 150
 
 
 def test_broken_toml_names_its_line(tmp_path):

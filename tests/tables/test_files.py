@@ -57,6 +57,7 @@ VARIANTS = {
     "trailing separator": CLEAN.replace("\n", ",\n"),
     "spaces": CLEAN.replace(",", " , "),
     "header style": CLEAN.replace("Body mass,Label", "BODY_MASS,LABEL"),
+    "totals": CLEAN + ",TOTAL:,1253.375,2\n",
     "spelt gap": CLEAN.replace(",,", ",#DIV/0!,"),
 }
 
@@ -68,6 +69,8 @@ def test_a_file_as_people_save_it_reads_like_the_clean_one(tmp_path, name):
 
 def test_parquet_excel_and_arff(tmp_path):
     FRAME.to_parquet(tmp_path / "t.parquet")
+    assert_is_the_clean_table(read_table(tmp_path / "t.parquet"))
+    FRAME.set_index("Age").to_parquet(tmp_path / "t.parquet")
     assert_is_the_clean_table(read_table(tmp_path / "t.parquet"))
     with pd.ExcelWriter(tmp_path / "t.xlsx") as book:
         pd.DataFrame({"Notes": ["see next"]}).to_excel(book, sheet_name="About", index=False)
@@ -106,6 +109,7 @@ def test_a_header_is_told_from_data(tmp_path, text, names, rows):
         ("t.csv", CLEAN.replace("-0.25", "-0,25"), "line 3 has 5 cell"),
         ("t.csv", CLEAN.replace(",no", ',"no', 1), "line 3 .* unclosed quote"),
         ("t.csv", CLEAN.replace("Town", "Age"), "several columns named 'Age'"),
+        ("t.csv", CLEAN.encode("utf-16-le"), "not text in a known encoding"),
         ("t.xlsx", CLEAN, "not a readable workbook"),
         ("t.parquet", CLEAN, "not a readable Parquet"),
         ("t.arff", CLEAN, "not a readable ARFF"),
@@ -125,6 +129,23 @@ def test_one_bad_cell_does_not_make_a_column_categorical(tmp_path, cell):
     assert np.isnan(read(tmp_path, CLEAN.replace("51", cell), missing=(cell,)).numbers("Age")[1])
 
 
+@pytest.mark.parametrize("form", ["({})", "{}-", "<{}", "{} kg", "not measured"])
+def test_mostly_unreadable_numbers_are_not_categories(tmp_path, form):
+    rows = "".join(f"{i + 0.5 if i < 12 else form.format(i + 0.5)},a\n" for i in range(30))
+    assert read(tmp_path, "x,Label\n" + rows).is_numeric("x")
+
+
+def test_a_few_ranges_are_categories_and_total_can_be_one(tmp_path):
+    table = read(tmp_path, "x,y,Label\ntotal,<18,a\npart,18-65,b\ntotal,>65,a\n")
+    assert (len(table), table.is_numeric("y")) == (3, False)
+
+
+def test_a_separator_is_spelt_out_or_refused(tmp_path):
+    assert_is_the_clean_table(read(tmp_path, VARIANTS["tabs"], separator=r"\t"))
+    with pytest.raises(qk.InputError, match="separator must"):
+        FileFormat(separator='"')
+
+
 def test_an_ambiguous_number_is_not_guessed(tmp_path):
     text = "a;Label\n1,234;0\n7;1\n"
     with pytest.raises(qk.InputError, match=r"could be 1234 or 1\.234"):
@@ -140,6 +161,24 @@ def test_labels_are_merged_by_spelling_and_never_imputed(tmp_path):
     assert "line 3" in str(caught[0].message)
     assert (rows.y.tolist(), rows.table.lines.tolist()) == (["Yes", "no", "Yes", "Yes"], [2, 4, 5, 6])
     assert split_off_labels(table, "a >= 4").y.tolist() == [0, 0, 0, 1, 1]
+
+
+def test_a_spoilt_cell_does_not_turn_a_numeric_target_into_text(tmp_path):
+    rows = "a,Label\n" + "".join(f"1,{i / 8}\n" for i in range(30))
+    with pytest.raises(qk.InputError, match="line 32, column 'Label': 'abc'"):
+        split_off_labels(read(tmp_path, rows + "1,abc"), "Label")
+    assert split_off_labels(read(tmp_path, "a,Label\n1,0\n2,-\n3,1\n"), -1).y.tolist() == [0, 1]
+    assert split_off_labels(read(tmp_path, "a,Label\n1,1\n2,none\n3,2\n"), -1).y[1] == "none"
+
+
+def test_arff_types_as_weka_reads_them_and_parquet_bytes(tmp_path):
+    text = (
+        "@relation r\n@attribute a INTEGER\n@attribute 'a date' date \"yyyy-MM-dd\"\n@data\n1.5,2024-01-02\n"
+    )
+    table = read(tmp_path, text, "t.arff")
+    assert (table.numbers("a")[0], table.columns["a date"][0]) == (1.5, "2024-01-02")
+    pd.DataFrame({"a": [b"yes", b"\xff", None]}).to_parquet(tmp_path / "t.parquet")
+    assert read_table(tmp_path / "t.parquet").columns["a"].tolist() == ["yes", r"\xff", ""]
 
 
 def test_written_text_is_not_a_formula():

@@ -17,7 +17,9 @@ MISSING_NUMBER = frozenset({"-", "--", "–", "—", ".", "none", "missing"})
 """These can be real categories, so they mean "no value" only among numbers."""
 
 _TELLING_CELLS = 200
-_INVISIBLE = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|[\x00-\x08\x0e-\x1f\x7f-\x9f\u200b\ufeff]")
+_INVISIBLE = re.compile(
+    r"\x1b\[[0-9;]*[A-Za-z]|[\x00-\x08\x0e-\x1f\x7f-\x9f\u200b\u200e\u200f\u202a-\u202e\ufeff]"
+)
 _DECORATION = re.compile(r"^[$€£¥] ?| ?[$€£¥%]$")
 _NUMBER = {
     mark: re.compile(

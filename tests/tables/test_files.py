@@ -57,6 +57,7 @@ VARIANTS = {
     "trailing separator": CLEAN.replace("\n", ",\n"),
     "spaces": CLEAN.replace(",", " , "),
     "header style": CLEAN.replace("Body mass,Label", "BODY_MASS,LABEL"),
+    "direction marks": CLEAN.replace("51", "\u202a51\u202c").replace("yes", "yes\u202e"),
     "totals": CLEAN + ",TOTAL:,1253.375,2\n",
     "spelt gap": CLEAN.replace(",,", ",#DIV/0!,"),
 }

@@ -42,6 +42,10 @@ def write_text(path: PathLike, text: str) -> None:
         file.write(text.encode())
 
 
+def cannot_open(path: PathLike, error: OSError) -> InputError:
+    return InputError(f"Cannot open {path}: {error.strerror or error}. Check the path.")
+
+
 def stamp(kind: str, version: int) -> dict[str, Any]:
     """The keys that open every stored document."""
     return {"format": f"qkcore.{kind}", "version": version}
@@ -75,7 +79,7 @@ def load_archive(path: PathLike, kind: str, version: int) -> tuple[dict[str, Any
             arrays = {name.removesuffix(".npy"): _read_array(archive, name) for name in archive.namelist()}
         header = json.loads(arrays.pop("header").tobytes())
     except OSError as error:
-        raise InputError(f"Cannot open {path}: {error.strerror or error}. Check the path.") from error
+        raise cannot_open(path, error) from error
     except _DAMAGE as error:
         raise InputError(
             f"{path} is not a whole qkcore {kind}: it is damaged, cut short or another kind of file. "

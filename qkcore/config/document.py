@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from qkcore.errors import InputError, TooLargeError
-from qkcore.storage import PathLike
+from qkcore.storage import PathLike, cannot_open
 from qkcore.tables.text import read_text
 
 Document = dict[str, Any]
@@ -36,7 +36,7 @@ def _read(path: Path) -> Document:
         text = read_text(path)
         return tomllib.loads(text)
     except OSError as error:
-        raise InputError(f"Cannot open {path}: {error.strerror or error}. Check the path.") from error
+        raise cannot_open(path, error) from error
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         hint = "Put text in straight quotes, and Windows paths in single ones."
         if path.suffix.lower() != ".toml":

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from qkcore.errors import InputError, TooLargeError, check_choice
-from qkcore.storage import PathLike
+from qkcore.storage import PathLike, cannot_open
 from qkcore.tables import cells
 from qkcore.tables.layout import Row, check_names, holds_names, lay_out
 from qkcore.tables.messages import listing
@@ -64,7 +64,7 @@ def read_table(path: PathLike, form: FileFormat | None = None, expected: Collect
         grid = _sheet_rows(path, form, expected) if workbook else _text_rows(path, form.separator)
         table = lay_out(source, grid, form.header, expected)
     except OSError as error:
-        raise InputError(f"Cannot open {path}: {error.strerror or error}. Check the path.") from error
+        raise cannot_open(path, error) from error
     return replace(table, decimal=form.decimal or cells.decimal_mark(table.columns.values()), missing=missing)
 
 

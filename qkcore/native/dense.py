@@ -13,6 +13,7 @@ from qkcore.backend import Template
 from qkcore.native import dense_arrays
 from qkcore.native.device import Array, Device
 from qkcore.native.fusion import fuse
+from qkcore.native.program import Program
 from qkcore.native.threads import spans, thread_count
 
 _BATCH_BYTES = {"cpu": 2**23, "cuda": 2**32}
@@ -45,7 +46,7 @@ def native_source(template: Template, device: Device) -> Source:
         planes = device.xp.empty((program.parts, len(angles), size), device.real)
         padded = np.ones((len(angles), template.n_columns + 1))
         padded[:, :-1] = angles
-        if device.compiles((program.size + 1) * (len(angles) * (size + 16) + 2000)):
+        if compiles(program, len(angles), device):
             from qkcore.native import dense_lanes
 
             dense_lanes.run(program, padded, planes, thread_count(), scratch)
@@ -56,6 +57,10 @@ def native_source(template: Template, device: Device) -> Source:
 
     row_bytes = program.parts * device.real.itemsize * size + 8 * (template.n_columns + 1)
     return Source(load, row_bytes, least_scratch(program.n_qubits, device))
+
+
+def compiles(program: Program, rows: int, device: Device) -> bool:
+    return device.compiles((program.size + 1) * (rows * (2**program.n_qubits + 16) + 2000))
 
 
 def least_scratch(n_qubits: int, device: Device) -> int:

@@ -12,6 +12,8 @@ Array = Any
 
 COMPILE_ABOVE = 500_000
 """Array work, in amplitudes visited, past which the compiled loops repay loading Numba: a few ms."""
+_CARD_SHARE = 0.8
+"""The rest of a card's free memory is left for cuBLAS and for the pool's fragments."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,13 @@ class Device:
     def to_host(self, array: Array) -> np.ndarray:
         return array if self.on_host else self.xp.asnumpy(array)
 
+    def usable(self, memory_bytes: int) -> int:
+        """As much of a budget as the device has room for now. CuPy's pool holds freed arrays for reuse."""
+        if self.on_host:
+            return memory_bytes
+        free = self.xp.cuda.runtime.memGetInfo()[0] + self.xp.get_default_memory_pool().free_bytes()
+        return min(memory_bytes, int(_CARD_SHARE * free))
+
     def compiles(self, work: float) -> bool:
         """Whether to use the Numba loops. It depends on the job alone, so a call repeats bit for bit."""
         return self.on_host and work > COMPILE_ABOVE
@@ -59,9 +68,13 @@ def _check_card() -> None:
         import cupy
     except ImportError as error:
         raise BackendError(
-            f'device="cuda" needs CuPy ({error}). Run: pip install "qkcore[gpu]", or use device="cpu".'
+            f'device="cuda" needs CuPy ({error}). In a clone of qkcore, run: pip install ".[gpu]". '
+            'Or use device="cpu".'
         ) from error
-    if not cupy.is_available():
+    try:
+        cupy.cuda.runtime.getDeviceCount()  # It raises if there is no card, or no driver.
+    except RuntimeError as error:
         raise BackendError(
-            'device="cuda" found no CUDA card. Check the driver with nvidia-smi, or use device="cpu".'
-        )
+            f'device="cuda" found no CUDA card ({error}). Check the driver with nvidia-smi, '
+            'or use device="cpu".'
+        ) from error

@@ -1,7 +1,7 @@
 """Overlaps and means of a template, from those of its connected groups."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -10,7 +10,7 @@ from qkcore.backend import Observable, Template, Workspace
 from qkcore.native.dense import Source, least_scratch, native_source
 from qkcore.native.device import Array, Device
 from qkcore.native.fusion import without_fixed_tail
-from qkcore.native.gram import bloch_gram, state_gram
+from qkcore.native.gram import bloch_gram
 from qkcore.native.groups import Group, connected_groups
 from qkcore.native.noisy.means import means_needs, noisy_means
 from qkcore.native.observables import COPIES, source_means
@@ -26,24 +26,16 @@ def varying_groups(template: Template) -> list[Group]:
     return [group for group in connected_groups(without_fixed_tail(template)) if group.columns]
 
 
-def overlap_factors(groups: Sequence[Group], device: Device) -> list[Factor]:
-    lone = [group for group in groups if len(group.qubits) == 1]
+def lone_factors(groups: Sequence[Group], device: Device) -> list[Factor]:
+    """The factors of groups of one qubit."""
     return [
-        *(
-            Factor(group_source(g, device), state_gram, 2 ** len(g.qubits))
-            for g in groups
-            if len(g.qubits) > 1
-        ),
-        *(
-            Factor(_bloch_source(lone[span], device), bloch_gram, len(lone[span]))
-            for span in spans(len(lone), _LONE_QUBITS_A_FACTOR)
-        ),
+        Factor(_bloch_source(groups[span], device), bloch_gram, len(groups[span]))
+        for span in spans(len(groups), _LONE_QUBITS_A_FACTOR)
     ]
 
 
-def group_source(group: Group, device: Device) -> Source:
-    """A source that takes the angles of the whole template."""
-    own = native_source(group.template, device)
+def group_source(group: Group, own: Source) -> Source:
+    """From a source for the group's own template, one that takes the angles of the whole template."""
 
     def load(angles: np.ndarray, scratch: int) -> Array:
         return own.load(angles.take(group.columns, axis=1), scratch)
@@ -121,31 +113,26 @@ def group_means(
     return source_means(native_source(own, device), angles, parts, device, workspace)
 
 
-def factored_means(
-    template: Template,
-    angles: np.ndarray,
-    observables: Sequence[Observable],
-    device: Device,
-    workspace: Workspace,
-) -> np.ndarray:
-    """An observable's mean is the product of its parts' means."""
-    out = np.ones((len(observables), len(angles)))
-    alike = readings(template, tuple(observables))
-    total = len(angles) * sum(2**own.n_qubits * len(members) for (own, _), members in alike.items())
-    for (own, parts), members in alike.items():
-        room = min(workspace.memory_bytes // 8, 2**26) // (8 * (len(parts) + 2 * own.n_columns))
-        for rows in spans(len(angles), room // 4):
-            count = rows.stop - rows.start
-            for span in spans(len(members), room // count):
-                stacked = _stacked(angles[rows], [group for group, _, _ in members[span]])
-                share = len(stacked) * 2**own.n_qubits / total
-                inner = workspace_share(workspace, share, workspace.memory_bytes * 7 // 8)
-                means = group_means(own, stacked, parts, device, inner).reshape(-1, count, len(parts))
-                for values, (_, owners, which) in zip(means, members[span], strict=True):
-                    out[owners, rows] *= values.T[which]
-    if not alike:
-        workspace.advance(1.0)
-    return out.T
+Means = Callable[[np.ndarray, Workspace], np.ndarray]
+"""From rows of a group's angles to the means of its parts, `(rows, parts)`."""
+
+
+def multiply_means(
+    out: np.ndarray, angles: np.ndarray, members: Sequence[Reading], means: Means, workspace: Workspace
+) -> None:
+    """Multiply `out`, `(observables, rows)`, by the means of the parts on groups that are built alike."""
+    parts, columns = 1 + max(which.max() for _, _, which in members), len(members[0][0].columns)
+    room = min(workspace.memory_bytes // 8, 2**26) // (8 * int(parts + 2 * columns))
+    for rows in spans(len(angles), room // 4):
+        count = rows.stop - rows.start
+        for span in spans(len(members), room // count):
+            stacked = _stacked(angles[rows], [group for group, _, _ in members[span]])
+            share = len(stacked) / (len(angles) * len(members))
+            found = means(stacked, workspace_share(workspace, share, workspace.memory_bytes * 7 // 8))
+            for values, (_, owners, which) in zip(
+                found.reshape(-1, count, parts), members[span], strict=True
+            ):
+                out[owners, rows] *= values.T[which]
 
 
 def workspace_share(workspace: Workspace, share: float, memory_bytes: int) -> Workspace:

@@ -30,6 +30,7 @@ from qkcore.native.program import (
 Item = Mix | Term
 
 _Z_TURN = np.array([np.zeros((2, 2)), np.eye(2), np.diag([1j, -1j])])
+_TO_Z = {"x": ("h", "h"), "y": ("sx", "sxdg")}
 
 
 @lru_cache(maxsize=64)
@@ -57,6 +58,40 @@ def fuse(template: Template) -> Program:
     steps = _layered(_merged_runs(_cancel_cx_pairs(items)))
     size = sum(len(step.turns if isinstance(step, Mix) else step.terms) for step in steps)
     return Program(template.n_qubits, steps, real, size)
+
+
+def fuse_to_diagonals(template: Template) -> tuple[Step, ...]:
+    """Steps in which every mix is on one qubit, so that only diagonals join qubits."""
+    n = template.n_qubits
+    ops = (part for op in template.ops if isinstance(op, Op) for part in _diagonalised(op))
+    items: list[Item] = []
+    for item in _cancel_cx_pairs([item for op in ops for item in _items(op, n, False)]):
+        if isinstance(item, Mix) and item.support != item.flip:
+            pair = n - item.value.bit_length(), n - item.flip.bit_length()
+            cx = Op("h", pair[1:]), Op("cz", pair), Op("h", pair[1:])
+            items += [part for op in cx for part in _items(op, n, False)]
+        else:
+            items.append(item)
+    return _layered(_merged_runs(items))
+
+
+def _diagonalised(op: Op) -> Iterator[Op]:
+    """The gate as one-qubit gates, diagonal gates and cx."""
+    spec = gate_spec(op.name)
+    if spec.n_qubits == 1 or op.name == "cx" or diagonal_weights(op.name) is not None:
+        yield op
+    elif spec.has_angle:  # A rotation, which may be controlled.
+        turns = [
+            (q, _TO_Z[axis]) for q, axis in zip(op.qubits[::-1], op.name[::-1], strict=False) if axis in _TO_Z
+        ]
+        yield from (Op(there, (qubit,)) for qubit, (there, _) in turns)
+        yield replace(op, name=op.name.replace("x", "z").replace("y", "z"))
+        yield from (Op(back, (qubit,)) for qubit, (_, back) in turns)
+    else:
+        for step in spec.lowering:
+            yield from _diagonalised(
+                Op(step.name, tuple(op.qubits[i] for i in step.positions), fixed=step.fixed)
+            )
 
 
 def _items(op: Op, n_qubits: int, real: bool) -> Iterator[Item]:

@@ -58,21 +58,21 @@ def state_gram(left: Array, right: Array | None, device: Device, scratch: int, e
     def finish(tile: tuple[slice, slice], shares: list[list[Array]], piece: tuple[slice, slice]) -> int:
         rows, columns = (slice(t.start + p.start, t.start + p.stop) for t, p in zip(tile, piece, strict=True))
         emit(rows, columns, _squared(shares, *piece))
-        return _entries(rows, columns, right is None)
+        return entries(rows, columns, right is None)
 
     def whole(tile: tuple[slice, slice]) -> int:
         piece = slice(0, _length(tile[0])), slice(0, _length(tile[1]))
         return finish(tile, [products(tile, slice(0, size))], piece)
 
-    tiles = _tiles(rows, None if right is None else other.shape[1], side)
-    with team(threads if long else min(threads, len(tiles))) as each_of:
+    cover = tiles(rows, None if right is None else other.shape[1], side)
+    with team(threads if long else min(threads, len(cover))) as each_of:
         if not long or not device.on_host:
-            yield from each_of(whole, tiles)
+            yield from each_of(whole, cover)
             return
-        for tile in tiles:
+        for tile in cover:
             shares = list(each_of(partial(products, tile), spans(size, -(-size // threads))))
             columns = None if right is None and tile[0] == tile[1] else _length(tile[1])
-            yield sum(each_of(partial(finish, tile, shares), _tiles(_length(tile[0]), columns, _CACHED_SIDE)))
+            yield sum(each_of(partial(finish, tile, shares), tiles(_length(tile[0]), columns, _CACHED_SIDE)))
             del shares
 
 
@@ -134,18 +134,19 @@ def bloch_gram(left: Array, right: Array | None, device: Device, scratch: int, e
             for q in range(0, len(a), 3):
                 out *= (a[q : q + 3].T / 2) @ b[q : q + 3] + 0.5
         emit(*tile, out)
-        return _entries(*tile, right is None)
+        return entries(*tile, right is None)
 
-    tiles = _tiles(left.shape[1], None if right is None else other.shape[1], side)
-    with team(min(threads, len(tiles))) as each_of:
-        yield from each_of(whole, tiles)
+    cover = tiles(left.shape[1], None if right is None else other.shape[1], side)
+    with team(min(threads, len(cover))) as each_of:
+        yield from each_of(whole, cover)
 
 
 def _threads(device: Device, work: int) -> int:
     return thread_count() if device.on_host and work > _THREADED_ABOVE else 1
 
 
-def _tiles(rows: int, columns: int | None, side: int) -> list[tuple[slice, slice]]:
+def tiles(rows: int, columns: int | None, side: int) -> list[tuple[slice, slice]]:
+    """Squares that cover a matrix or, without `columns`, the upper triangle of a symmetric one."""
     down = spans(rows, side)
     if columns is None:
         return [(a, b) for i, a in enumerate(down) for b in down[i:]]
@@ -156,5 +157,5 @@ def _length(span: slice) -> int:
     return span.stop - span.start
 
 
-def _entries(rows: slice, columns: slice, symmetric: bool) -> int:
+def entries(rows: slice, columns: slice, symmetric: bool) -> int:
     return _length(rows) * _length(columns) * (2 if symmetric and rows != columns else 1)

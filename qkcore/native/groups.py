@@ -8,7 +8,7 @@ from qkcore.backend import Channel, Op, Template
 
 @dataclass(frozen=True)
 class Group:
-    """Connected `qubits`, in rising order, as a template of their own that reads `columns` of the angles.
+    """Some `qubits`, as a template of their own that reads `columns` of the angles.
 
     Qubits and columns are renumbered from 0, so groups that are built alike have equal templates.
     """
@@ -20,7 +20,7 @@ class Group:
 
 @lru_cache(maxsize=64)
 def connected_groups(template: Template) -> tuple[Group, ...]:
-    """Every qubit is in one group, and an idle qubit is alone in its own."""
+    """Every qubit is in one group, in rising order, and an idle qubit is alone in its own."""
     parent = list(range(template.n_qubits))
 
     def root(qubit: int) -> int:
@@ -37,10 +37,11 @@ def connected_groups(template: Template) -> tuple[Group, ...]:
         members.setdefault(root(qubit), ([], []))[0].append(qubit)
     for op in template.ops:
         members[root(op.qubits[0])][1].append(op)
-    return tuple(_group(qubits, ops) for qubits, ops in members.values())
+    return tuple(as_group(qubits, ops) for qubits, ops in members.values())
 
 
-def _group(qubits: list[int], ops: list[Op | Channel]) -> Group:
+def as_group(qubits: list[int], ops: list[Op | Channel]) -> Group:
+    """The operations, with the qubits numbered in this order."""
     place = {qubit: i for i, qubit in enumerate(qubits)}
     columns: dict[int, int] = {}
 

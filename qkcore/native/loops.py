@@ -23,15 +23,16 @@ COMPLEX, REAL, EXCHANGE, SIGNED, PHASES, START, TERM, DOUBLE = range(8)
 """The kinds of instruction. See `dense_lanes` for their operands."""
 
 
-def _compiled(function):
+def compiled(function):
     options = {"nogil": True, "fastmath": {"contract"}, "error_model": "numpy", "no_cfunc_wrapper": True}
+    options["_nrt"] = False  # No reference counts on the views of arrays in inner loops.
     try:
         return numba.njit(function, cache=True, **options)
     except RuntimeError:  # No folder can be written to, so each process compiles.
         return numba.njit(function, **options)
 
 
-@_compiled
+@compiled
 def prepare(angles, row, columns, rates, turns, matrices, waves, mixes):
     """For the rows from `row` on, fill `waves` with each exp(iφ) and `mixes` with each 2×2 matrix.
 
@@ -62,7 +63,7 @@ def prepare(angles, row, columns, rates, turns, matrices, waves, mixes):
         previous = slot
 
 
-@_compiled
+@compiled
 def sweep(code, stages, stage, share, shares, waves, mixes, state, buffer, table):
     """Run one stage on every `shares`-th chunk of the state, gathering each into the cache first."""
     local, outer, size = stages[stage, 0], stages[stage, 1], stages[stage, 2]
@@ -167,13 +168,13 @@ def sweep(code, stages, stage, share, shares, waves, mixes, state, buffer, table
             break
 
 
-@_compiled
+@compiled
 def reset(state, start, stop):
     for i in range(start, stop):
         store(state, i, spread(state, 0.0 if i else 1.0))
 
 
-@_compiled
+@compiled
 def unpack(lanes, start, stop, planes, row):
     """Copy amplitudes `start` to `stop` from `(size, parts, lanes)` into `(parts, rows, size)`."""
     for first in range(start, stop, 128):
@@ -183,7 +184,7 @@ def unpack(lanes, start, stop, planes, row):
                     planes[part, numba.uintp(row + lane), i] = lanes[i, part, lane]
 
 
-@_compiled
+@compiled
 def simulate(
     angles,
     start,
@@ -212,7 +213,7 @@ def simulate(
         unpack(lanes, first, len(state), planes, row)
 
 
-@_compiled
+@compiled
 def bloch_products(left, right, out):
     """`out[i, j]` is the product over qubits of (1 + r_i · r_j) / 2, for `(3 * qubits, rows)` vectors."""
     half = out.dtype.type(0.5)
@@ -226,7 +227,7 @@ def bloch_products(left, right, out):
                 out[i, j] *= half + x * xs[j] + y * ys[j] + z * zs[j]
 
 
-@_compiled
+@compiled
 def pauli_sums(planes, start, stop, flips, ends, strings, walsh, state, products, halves, sums):
     """Σ ±conj(ψ[i ^ flip]) ψ[i] for each string, over the i whose lowest flipped bit is 0.
 
@@ -263,3 +264,20 @@ def pauli_sums(planes, start, stop, flips, ends, strings, walsh, state, products
                     a = multiply_add(third, multiply_add(second, d, c), multiply_add(second, b, a))
                     sign = spread(state, -1.0 if is_odd(first & strings[string, 0]) else 1.0)
                     store(totals, string, multiply_add(sign, a, load(totals, string)))
+
+
+@compiled
+def path_sums(lines, weights, shared, factors, values, means):
+    """Run the lines of `paths.Paths` for each cone, whose factors are those numbered `shared[cone]`."""
+    for cone in range(len(shared)):
+        for value in range(len(values)):
+            for row in range(values.shape[1]):
+                values[value, row] = value == 0
+        for line in range(len(lines)):
+            target, source, weight = values[lines[line, 0]], values[lines[line, 1]], weights[line]
+            factor = factors[shared[cone, lines[line, 2]]]
+            for row in range(len(target)):
+                target[row] += weight * source[row] * factor[row]
+        for mean in range(means.shape[1]):
+            for row in range(values.shape[1]):
+                means[cone, mean, row] = values[mean + 1, row]

@@ -63,12 +63,16 @@ def source_means(
     return out
 
 
+def compiles_strings(flips: int, rows: int, size: int, device: Device) -> bool:
+    return size >= 8 and device.compiles(flips * (2 * rows * size + 10_000))
+
+
 def _means(planes: Array, observables: tuple[Observable, ...], device: Device) -> np.ndarray:
     _, rows, size = planes.shape
     expansion = _expand(observables, size.bit_length() - 1)
     out = np.zeros((len(observables), rows))
     if expansion.by_flip:
-        compiled = size >= 8 and device.compiles(len(expansion.by_flip) * (2 * rows * size + 10_000))
+        compiled = compiles_strings(len(expansion.by_flip), rows, size, device)
         means = (
             _compiled_strings(planes, expansion) if compiled else _array_strings(planes, expansion, device)
         )

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from qkcore.backend import Counts, Template, Workspace
+from qkcore.native.dense import native_source
 from qkcore.native.device import Device
 from qkcore.native.factored import group_source
 from qkcore.native.groups import Group, connected_groups
@@ -36,11 +37,11 @@ def _marginals(
         places = [place[qubit] for qubit in group.qubits if qubit in place]
         if group.template.noisy:
             own, read = angles.take(group.columns, axis=1), measured_places(template, group)
-            yield places, noisy_marginal(group.template, own, read, device, Workspace(SCRATCH))
+            yield places, noisy_marginal(group.template, own, read, device, Workspace(device.usable(SCRATCH)))
             continue
         ignored = tuple(1 + i for i, qubit in enumerate(group.qubits) if qubit not in place)
         out = np.empty((len(angles), 2 ** len(places)))
-        source = group_source(group, device)
+        source = group_source(group, native_source(group.template, device))
         for rows, planes in source.batches(angles, max(SCRATCH, 2 * source.least_scratch)):
             planes *= planes
             for plane in planes[1:]:

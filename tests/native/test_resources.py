@@ -48,6 +48,20 @@ def test_working_memory_stays_within_the_budget(rng, n_qubits, rows):
         assert working_bytes(call) < workspace.memory_bytes
 
 
+@pytest.mark.parametrize("options", [{"method": "chain"}, {"method": "cones"}, {"max_bond": 2}])
+def test_wide_routes_stay_within_the_budget(rng, options):
+    n, backend, workspace = 24, NativeBackend(**options), Workspace(2 * 2**20)
+    layer = (*(Op("ry", (q,), q) for q in range(n)), *(Op("rzz", (q, q + 1), q) for q in range(n - 1)))
+    template, angles = (
+        Template(n, layer * 2, n, ()),
+        rng.normal(size=(150 if "max_bond" in options else 400, n)),
+    )
+    read = [pauli_observable("I" * q + "X") for q in range(n)]
+    assert working_bytes(lambda: backend.expectations(template, angles, read, workspace)) < 2 * 2**20
+    if options.get("method") != "cones":
+        assert working_bytes(lambda: backend.overlaps(template, angles, None, workspace)) < 2 * 2**20
+
+
 def test_many_lone_qubits_stay_within_the_budget(rng):
     template = Template(300, tuple(Op("rx", (q,), q) for q in range(300)), 300, ())
     angles, workspace = rng.normal(size=(800, 300)), Workspace(4 * 2**20)
@@ -81,6 +95,8 @@ def test_a_small_job_does_not_load_numba():
 import sys, numpy as np, qkcore as qk
 X = np.random.default_rng(0).uniform(size=(50, 4))
 qk.FidelityKernel(qk.maps.ZZ())(X), qk.ProjectedKernel(qk.maps.ZZ())(X)
+wide, X = qk.maps.ZZ(entanglement="linear"), np.random.default_rng(0).uniform(0, 0.01, (4, 50))
+qk.FidelityKernel(wide)(X), qk.ProjectedKernel(wide)(X)
 sys.exit("numba" in sys.modules)
 """
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
@@ -94,7 +110,7 @@ def test_unknown_options_list_the_choices(options):
 
 @pytest.mark.skipif(HAS_CUPY, reason="CuPy is installed")
 def test_cuda_without_cupy_gives_the_remedy():
-    with pytest.raises(BackendError, match=r"qkcore\[gpu\]"):
+    with pytest.raises(BackendError, match=r'pip install "\.\[gpu\]"'):
         NativeBackend(device="cuda")
 
 

@@ -23,6 +23,9 @@ class Exact(Backend):
         self.capabilities = Capabilities(**{"gates": BASIS, "channel_qubits": 2} | capabilities)
         self.batches = []
 
+    def __repr__(self):
+        return "Exact"
+
     def probabilities(self, template, angles):
         self.batches.append(len(angles))
         return distributions(template, angles)
@@ -32,6 +35,9 @@ class Sampler(Backend):
     def __init__(self, **capabilities):
         self.capabilities = Capabilities(**{"gates": None, "channel_qubits": 2} | capabilities)
         self.batches, self.shots = [], 0
+
+    def __repr__(self):
+        return "Sampler"
 
     def sample(self, template, angles, shots, seeds):
         self.batches.append(len(angles))

@@ -35,7 +35,12 @@ class _BlasHold:
     def threads(self) -> int:
         with self.lock:
             if not self.holders:
-                counts = (library.num_threads for library in _blas().lib_controllers)
+                # Aer brings a BLAS built without threads, whose count of 1 is nobody's wish.
+                counts = (
+                    library["num_threads"]
+                    for library in _blas().info()
+                    if library.get("threading_layer") != "disabled"
+                )
                 self.allowed = min(counts, default=os.cpu_count() or 1)
             return self.allowed
 

@@ -123,3 +123,11 @@ def test_a_card_agrees_with_the_cpu(job):
     np.testing.assert_allclose(card.overlaps(*job), NativeBackend().overlaps(*job), atol=1e-10)
     means = template, angles, [pauli_observable("XYZ"), pauli_observable("IZIIZ")], workspace
     np.testing.assert_allclose(card.expectations(*means), NativeBackend().expectations(*means), atol=1e-10)
+
+
+def test_the_thread_count_follows_the_users_limit_and_not_aers_own_blas():
+    code = (
+        "import qiskit_aer, threadpoolctl; from qkcore.native.threads import thread_count\n"
+        "for limit in 3, 1: threadpoolctl.threadpool_limits(limit); print(thread_count())"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["3", "1"]

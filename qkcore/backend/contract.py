@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from inspect import signature
 from typing import Any, Self
 
@@ -82,7 +83,7 @@ class Backend:
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         backend = super().__new__(cls)
-        defaults = {name: p.default for name, p in list(signature(cls.__init__).parameters.items())[1:]}
+        defaults = _defaults(cls.__init__)
         given = dict(zip(defaults, args, strict=False)) | kwargs
         backend.options = {
             k: v for k, v in given.items() if k not in defaults or repr(v) != repr(defaults[k])
@@ -174,3 +175,8 @@ class Backend:
 
     def __sklearn_clone__(self) -> Self:
         return self
+
+
+@cache
+def _defaults(init: Callable[..., None]) -> dict[str, Any]:
+    return {name: p.default for name, p in list(signature(init).parameters.items())[1:]}

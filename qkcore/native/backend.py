@@ -17,6 +17,7 @@ from qkcore.native.choice.overlaps import overlap_way
 from qkcore.native.dense import native_source
 from qkcore.native.device import Device
 from qkcore.native.footprint import outcome_footprint
+from qkcore.native.kept import keeping_right
 from qkcore.native.noisy.pairs import pair_footprint, pair_means
 from qkcore.native.observables import as_complex
 from qkcore.native.overlaps import overlap_matrix
@@ -70,7 +71,10 @@ class NativeBackend(Backend):
             _noiseless(template), (len(left), len(left if right is None else right)), self._options
         )
         drifts: Drifts = []
-        matrix = overlap_matrix(way.run(drifts), left, right, self._device, self._fitted(workspace))
+        factors, workspace = way.run(drifts), self._fitted(workspace)
+        if right is not None and self._device.on_host and not self._options.max_bond:
+            factors = keeping_right(way, factors, left, right, workspace.memory_bytes)
+        matrix = overlap_matrix(factors, left, right, self._device, workspace)
         self._record(template, way.name, error_bound(drifts))
         return matrix
 

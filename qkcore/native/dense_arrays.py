@@ -1,15 +1,18 @@
 """Run a program by whole-array operations on a batch of rows: the GPU's way, and that of small jobs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 
 import numpy as np
 
 from qkcore.native.device import Array, Device
-from qkcore.native.program import Mix, Phases, Program, Term, Wave, bits, extract, split_terms
+from qkcore.native.program import Mix, Phases, Program, Term, Wave, bits, extract
 
 COPIES = 6
 """The most complex states that a row takes up while it is simulated."""
+_WIDEST_BLOCK = 4
+_DIRECT_SIZE, _DIRECT_RATES = 2**8, 2**14
+"""Up to these, a diagonal is one matrix product and an `exp`."""
 
 
 @dataclass(eq=False)
@@ -18,6 +21,9 @@ class _Block:
 
     support: int
     mixes: list[Mix]
+    fixed: bool
+    """Whether it reads no angle, so that its matrix is kept in `matrices`."""
+    matrices: dict[Device, Array] = field(default_factory=dict)
 
 
 def run(program: Program, angles: np.ndarray, device: Device) -> Array:
@@ -38,34 +44,49 @@ def run(program: Program, angles: np.ndarray, device: Device) -> Array:
 @lru_cache(maxsize=256)
 def _blocks(program: Program) -> list[_Block | Mix | Phases]:
     """Gather mixes into blocks, narrow enough that building a row's matrix costs less than using it."""
-    width = min(max(program.n_qubits // 3, 1), 4)
+    width = min(max(program.n_qubits // 3, 1), _WIDEST_BLOCK)
     steps: list[_Block | Mix | Phases] = []
     latest: dict[int, int] = {}
     for step in program.steps:
         places = bits(step.support)
         at = len(steps)
-        if isinstance(step, Phases) or len(places) > 4:
+        if isinstance(step, Phases) or len(places) > _WIDEST_BLOCK:
             steps.append(step)
         else:
             earliest = max(latest.get(bit, 0) for bit in places)
+            fixed = not any(rate for (_, rate), _ in step.turns)
             for index in (earliest, at - 1) if steps else ():
                 block = steps[index]
-                if isinstance(block, _Block) and (block.support | step.support).bit_count() <= width:
+                if isinstance(block, _Block) and (block.support | step.support).bit_count() <= (
+                    _WIDEST_BLOCK if fixed and block.fixed else width
+                ):
                     block.support |= step.support
+                    block.fixed &= fixed
                     block.mixes.append(step)
                     at = index
                     break
             else:
-                steps.append(_Block(step.support, [step]))
+                steps.append(_Block(step.support, [step], fixed))
         latest.update(dict.fromkeys(places, at))
     return steps
+
+
+def step_counts(program: Program) -> tuple[int, int, int]:
+    """For the cost model: the passes over the states, the qubits of rows' own mixes, and the diagonals."""
+    steps = _blocks(program)
+    mixes = sum(
+        len(step.mixes) * step.support.bit_count() if isinstance(step, _Block) else isinstance(step, Mix)
+        for step in steps
+        if not (isinstance(step, _Block) and step.fixed)
+    )
+    return len(steps), mixes, sum(isinstance(step, Phases) for step in steps)
 
 
 class _Batch:
     """States over the qubits used so far, whose axes stay in whatever order the last step left them."""
 
     def __init__(self, angles: np.ndarray, device: Device, real: bool) -> None:
-        self.xp = device.xp
+        self.device, self.xp = device, device.xp
         self.angles = self.xp.asarray(angles.T)
         self.dtype = device.real if real else device.complex
         self.state = self.xp.ones((len(angles), 1), self.dtype)
@@ -90,9 +111,13 @@ class _Batch:
         places = bits(block.support)
         self.lead_with(places)
         rows, size = len(self.state), 2 ** len(places)
-        matrix = self.xp.eye(size, dtype=self.dtype)[None]
-        for mix in block.mixes:
-            matrix = self.mixed(matrix, mix, places)
+        if (matrix := block.matrices.get(self.device)) is None:
+            matrix = self.xp.eye(size, dtype=self.dtype)[None]
+            for mix in block.mixes:
+                plain = size == 2 and not mix.value
+                matrix = self.matrix(mix) @ matrix if plain else self.mixed(matrix, mix, places)
+            if block.fixed:
+                block.matrices[self.device] = matrix
         self.state = (matrix @ self.state.reshape(rows, size, -1)).reshape(rows, -1)
 
     def rotate(self, mix: Mix) -> None:
@@ -132,20 +157,33 @@ class _Batch:
 
     def rephase(self, phases: Phases) -> None:
         self.include(bits(phases.support))
-        table = self.table([(extract(mask, self.places), wave) for mask, wave in phases.terms])
+        table = self.table(_placed(phases, tuple(self.places)))
         rows, size = table.shape
         self.state = (self.state.reshape(rows, -1, size) * table[:, None]).reshape(rows, -1)
 
-    def table(self, terms: list[Term]) -> Array:
-        """The diagonal up to the terms' highest bit, built by doubling, with no `exp` per amplitude."""
-        own, higher = split_terms(terms)
-        angle = sum((self.angle(wave) for _, wave in own), 0 * self.angles[-1])
-        table = self.xp.exp(1j * angle).astype(self.dtype)[:, None]
-        for bit, lower in higher:
-            factor = self.table(lower)
-            table, factor = (self.xp.tile(part, (1, bit // part.shape[1])) for part in (table, factor))
-            table = self.xp.concatenate([table * factor, table * factor.conj()], axis=1)
-        return table
+    def table(self, terms: tuple[Term, ...]) -> Array:
+        """The diagonal up to the terms' highest bit. A long one doubles, with no `exp` per amplitude."""
+        xp, size = self.xp, 1 << max((mask for mask, _ in terms), default=0).bit_length()
+        if size == 1 or (size <= _DIRECT_SIZE and size * len(terms) <= _DIRECT_RATES):
+            columns, rates = map(xp.asarray, _rates(terms, size))
+            return xp.exp(1j * (self.angles[columns].T @ rates)).astype(self.dtype)
+        top = size // 2
+        halves = (tuple((mask ^ bit, wave) for mask, wave in terms if mask & top == bit) for bit in (0, top))
+        table, factor = (xp.tile(part, (1, top // part.shape[1])) for part in map(self.table, halves))
+        return xp.concatenate([table * factor, table * factor.conj()], axis=1)
+
+
+@lru_cache(maxsize=256)
+def _placed(phases: Phases, places: tuple[int, ...]) -> tuple[Term, ...]:
+    return tuple((extract(mask, list(places)), wave) for mask, wave in phases.terms)
+
+
+@lru_cache(maxsize=256)
+def _rates(terms: tuple[Term, ...], size: int) -> tuple[np.ndarray, np.ndarray]:
+    """The column that each term reads, and its rate in the phase of each amplitude."""
+    masks, columns = np.array([(mask, wave[0]) for mask, wave in terms], int).reshape(-1, 2).T
+    signs = 1.0 - 2 * (np.bitwise_count(masks[:, None] & np.arange(size)) & 1)
+    return columns, np.array([wave[1] for _, wave in terms])[:, None] * signs
 
 
 def parity_signs(index: Array, mask: int, xp: Array) -> Array:

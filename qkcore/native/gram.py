@@ -25,6 +25,8 @@ _LONG_SIDE = 2048
 _LONG_SHARE = 1024
 """The amplitudes for each thread from which one large tile is quicker than many small ones."""
 _CHUNK = 8192
+_FEW_ROWS = 2
+"""Against so few rows, a fourth product costs less than adding the parts of the other side."""
 _THREADED_ABOVE = 2 * 10**6
 
 
@@ -83,6 +85,8 @@ def _products(a: Array, b: Array | None) -> Iterator[Array]:
         yield a[0] @ a[1].T
         both = a[0] + a[1]
         yield both @ both.T
+    elif min(a.shape[1], b.shape[1]) <= _FEW_ROWS:
+        yield from (a[i] @ b[j].T for j in (0, 1) for i in (0, 1))
     else:
         yield a[0] @ b[0].T
         yield a[1] @ b[1].T
@@ -103,6 +107,8 @@ def _squared(shares: list[list[Array]], rows: slice, columns: slice) -> Array:
         mirrored = total(0, columns, rows).T.copy()
         real, imaginary = total(1) - first, first - mirrored
         real -= mirrored
+    elif len(shares[0]) == 4:
+        real, imaginary = first + total(3), total(1) - total(2)
     else:
         second = total(1)
         real, imaginary = first + second, first - second

@@ -21,6 +21,8 @@ class Factor:
     gram: Gram
     weight: float = 1.0
     """Its cost relative to the other factors, for reporting progress."""
+    right: Array | None = None
+    """The states of the right rows, if they are loaded already."""
 
 
 def overlap_matrix(
@@ -55,7 +57,7 @@ def overlap_matrix(
 
     total = out.size * sum(factor.weight for factor in factors)
     for position, factor in enumerate(factors):
-        for top, start, a, b, scratch in _panels(factor.source, left, right, workspace.memory_bytes):
+        for top, start, a, b, scratch in _panels(factor, left, right, workspace.memory_bytes):
             mirrored = 2 if right is None and b is not None else 1
             for entries in factor.gram(a, b, device, scratch, partial(emit, position, top, start)):
                 workspace.advance(entries * mirrored * factor.weight / total)
@@ -64,16 +66,18 @@ def overlap_matrix(
 
 
 def _panels(
-    source: Source, left: np.ndarray, right: np.ndarray | None, budget: int
+    factor: Factor, left: np.ndarray, right: np.ndarray | None, budget: int
 ) -> Iterator[tuple[int, int, Array, Array | None, int]]:
     """Pairs of loaded panels that cover the matrix, with their first row and column and the bytes to spare.
 
     If the budget holds every row, each is loaded once. Otherwise a large panel stays while small ones
     stream past it, which loads the fewest.
     """
+    source = factor.source
     spare = budget - source.row_bytes * (len(left) + (0 if right is None else len(right)))
     if spare >= source.least_scratch:
-        yield 0, 0, source.load(left, spare), None if right is None else source.load(right, spare), spare
+        loaded = factor.right if right is None or factor.right is not None else source.load(right, spare)
+        yield 0, 0, source.load(left, spare), loaded, spare
         return
     scratch = max(source.least_scratch, budget // 8)
     capacity = (budget - scratch) // source.row_bytes

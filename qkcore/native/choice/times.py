@@ -10,6 +10,7 @@ from qkcore.native.chain.means import Reader
 from qkcore.native.chain.overlaps import THREADED_PRODUCTS, Sandwich
 from qkcore.native.chain.tables import Effort
 from qkcore.native.dense import compiles
+from qkcore.native.dense_arrays import step_counts
 from qkcore.native.device import Device
 from qkcore.native.fusion import fuse
 from qkcore.native.observables import compiles_strings
@@ -41,8 +42,9 @@ def _states(template: Template, rows: int, device: Device) -> float:
         passes = sum(1 if isinstance(step, Mix) else 2 for step in program.steps)
         each = size * program.parts * (9.2e-11 * passes + 2.5e-9) + 1.9e-8 * program.size
         return 6.5e-5 + 1.2e-3 * (rows > 4) + max(rows, 8) * each
-    calls = 5.2e-5 * len(program.steps) + 4.5e-5 * program.size
-    return _total(calls, rows * (1.8e-7 * program.size + 5.1e-9 * size * len(program.steps)), device)
+    passes, mixes, diagonals = step_counts(program)
+    each = 2.1e-7 * mixes + 1.9e-9 * size * passes + 3.2e-8 * min(size, 256) * diagonals
+    return _total(5e-6 * passes + 2.8e-5 * mixes, rows * each, device)
 
 
 def lone_overlaps(n_qubits: int, shape: tuple[int, int]) -> float:

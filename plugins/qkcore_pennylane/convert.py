@@ -13,9 +13,8 @@ import pennylane as qml
 from pennylane.operation import Operator
 
 from qkcore.circuit import Circuit, Expr, Gate
-from qkcore.circuit.circuit import check_gate_count
 from qkcore.circuit.expr import FUNCTIONS
-from qkcore.circuit.limits import MAX_SYMBOL_INDEX
+from qkcore.circuit.limits import MAX_SYMBOL_INDEX, check_gate_count
 from qkcore.errors import InputError, TooLargeError, check_count
 from qkcore.interop import rebuild
 from qkcore_pennylane.gates import CLASSES, operation

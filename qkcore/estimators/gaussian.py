@@ -4,7 +4,8 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, Literal
 
 import numpy as np
-from scipy.linalg import LinAlgError, cholesky, solve_triangular
+from scipy.linalg import LinAlgError, cholesky
+from scipy.linalg.lapack import dtrtri
 from scipy.special import log_ndtr, logsumexp
 from scipy.stats import kstwobign
 from sklearn.gaussian_process import GaussianProcessClassifier, kernels
@@ -35,7 +36,7 @@ class _Posterior(KernelEstimator):
     def _learn(self, X: np.ndarray, y: Any, weights: np.ndarray | None) -> np.ndarray:
         support, result = super()._learn(X, y, weights), self.kernel_result_
         # Shot noise in k would add to kᵀ(K + P⁻¹)⁻¹k, and so pass for certainty.
-        trust = trusted_power(result, 0) if entry_error(result) else np.eye(len(X))
+        trust = trusted_power(result, 0) if entry_error(result) else None
         self.whiteners_ = np.empty((self._precisions.shape[1], len(X), len(X)))
         for whitener, root in zip(self.whiteners_, np.sqrt(self._precisions.T), strict=True):
             scaled = result.matrix * np.outer(root, root)
@@ -46,7 +47,9 @@ class _Posterior(KernelEstimator):
                 raise InputError(
                     'A Gaussian process needs a positive semi-definite kernel. Set psd="auto" in the kernel.'
                 ) from None
-            whitener[:] = solve_triangular(factor, root[:, None] * trust, lower=True, overwrite_b=True)
+            np.multiply(dtrtri(factor, lower=True, overwrite_c=True)[0], root, out=whitener)
+            if trust is not None:
+                whitener[:] = whitener @ trust
         return support
 
     def _moments(self, X: Any) -> tuple[np.ndarray, np.ndarray]:

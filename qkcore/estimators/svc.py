@@ -26,7 +26,7 @@ class SupportVectors(Weighted):
         return {
             "kernel": "precomputed",
             "tol": check_positive("tol", self.tol),
-            "max_iter": check_count("max_iter", self.max_iter, -1),
+            "max_iter": check_count("max_iter", self.max_iter, -1, 2**31 - 1),
         }
 
     def _one_output(self, matrix: np.ndarray, y: Any, weights: Any) -> tuple[np.ndarray, np.ndarray]:

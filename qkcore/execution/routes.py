@@ -14,6 +14,11 @@ SAMPLED = ("submit", "sample")
 DIAGONAL_ROWS = 32
 """The side of the squares from which `pair_expectations` gives rows against themselves."""
 _MAX_BATCH = 1024
+_HOPELESS_BYTES = 2**50
+
+
+class _HopelessError(TooLargeError):
+    """The backend's own best method for the bare map is so far out of reach that no other is analysed."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +57,8 @@ def choose_route(
         if wanted in ("auto", method):
             try:
                 return _route(backend, name, request, method, from_states, memory_bytes)
+            except _HopelessError:
+                raise
             except (TooLargeError, UnsupportedError) as refusal:
                 refusals.append(refusal)
     if refusals:
@@ -106,7 +113,8 @@ def _route(
     if template.placed_as is not None and footprint.rows_per_circuit > 1:
         raise UnsupportedError("Readout mitigation cannot be combined with packing. Turn one of them off.")
     if footprint.min_bytes > budget:
-        raise TooLargeError(
+        hopeless = from_states and method != "statevectors" and footprint.min_bytes > _HOPELESS_BYTES
+        raise (_HopelessError if hopeless else TooLargeError)(
             f"Simulating {template.n_qubits} {'noisy ' * template.noisy}qubits on {name} needs at least "
             f"{format_bytes(footprint.min_bytes)} of memory, over the budget of {format_bytes(budget)}. "
             "Use fewer features, sparser entanglement or fewer repetitions, or raise memory."

@@ -10,7 +10,7 @@ from operator import mul
 import numpy as np
 
 from qkcore.circuit import Circuit, Expr, Gate
-from qkcore.errors import InputError
+from qkcore.errors import InputError, check_number
 from qkcore.maps.base import FeatureMap, on_all, repeat
 from qkcore.maps.entanglement import Entanglement, count_coupled, coupled
 
@@ -60,6 +60,7 @@ class Z(FeatureMap):
 def _evolution(
     x: Sequence[Expr], paulis: Sequence[str], edges: Entanglement, alpha: float, reps: int
 ) -> Circuit:
+    check_number("alpha", alpha)
     size = len(x) + sum(count_coupled(edges, len(x), len(p)) for p in paulis if p.strip("Ii"))
     return repeat(len(x), _layer(x, paulis, edges, alpha), size, reps)
 

@@ -9,7 +9,7 @@ from qkcore.circuit import Circuit, Expr, Gate
 from qkcore.circuit.expr import substitute
 from qkcore.circuit.limits import MAX_QUBITS
 from qkcore.circuit.parse import parse
-from qkcore.errors import InputError, check_choice, check_count
+from qkcore.errors import InputError, check_choice, check_count, check_number
 from qkcore.maps.base import FeatureMap, on_all, repeat, rotation_gate
 from qkcore.maps.entanglement import Entanglement, count_coupled, coupled
 
@@ -83,6 +83,7 @@ class Nonlinear(FeatureMap):
     entanglement: Entanglement = "full"
 
     def build(self, x: Sequence[Expr]) -> Circuit:
+        check_number("alpha", self.alpha)
         if "[" not in str(self.function):
             check_choice("pair function", self.function, PAIR_FUNCTIONS)
         phi = parse(PAIR_FUNCTIONS.get(self.function, self.function))

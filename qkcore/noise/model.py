@@ -48,7 +48,7 @@ class NoiseModel:
         for name in ("depolarizing_1q", "depolarizing_2q"):
             check_probability(name, getattr(self, name), self.scale)
         object.__setattr__(self, "readout", _readout(self.readout, self.scale))
-        rules = [self.rules] if isinstance(self.rules, NoiseRule | Mapping) else self.rules or ()
+        rules = _listed(self.rules)
         object.__setattr__(self, "rules", tuple(_from_dict(NoiseRule, rule) for rule in rules))
         if self.couplers is not None:
             object.__setattr__(self, "couplers", check_couplers(self.couplers))
@@ -146,7 +146,7 @@ class NoiseModel:
         if isinstance(settings, Mapping) and "device" in settings:
             rest = dict(settings)
             found = device_settings(rest.pop("device"), rest.pop("n_qubits", None), rest.pop("qubits", None))
-            settings = found | rest | {"rules": [*found["rules"], *rest.get("rules", ())]}
+            settings = found | rest | {"rules": [*found["rules"], *_listed(rest.get("rules"))]}
         return _from_dict(NoiseModel, settings)
 
     def __repr__(self) -> str:
@@ -165,6 +165,10 @@ def _effect(
 def _routed(routes: Routes, scale: float, qubits: tuple[int, ...]) -> tuple[Channel, ...]:
     strength = min(scale * routes.strength(*qubits), 1)
     return (Channel.of("depolarizing", qubits, depolarizing(strength, 2), strength),) if strength else ()
+
+
+def _listed(rules: Any) -> Iterable[Any]:
+    return () if rules is None else [rules] if isinstance(rules, Mapping) or not np.iterable(rules) else rules
 
 
 def _readout(readout: Any, scale: float) -> tuple[Any, ...]:

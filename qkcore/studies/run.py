@@ -18,7 +18,7 @@ from qkcore.studies.metrics import Scores, score_outputs, training_metrics
 from qkcore.studies.model import TableModel
 from qkcore.studies.outputs import Outputs, model_outputs
 from qkcore.studies.splitting import Blocks, Split, check_classes, holdout
-from qkcore.studies.tasks import SUPERVISED, is_continuous, labels_for, normal_rows
+from qkcore.studies.tasks import SUPERVISED, check_no_stray_fraction, is_continuous, labels_for, normal_rows
 from qkcore.studies.tuning import (
     Search,
     Trial,
@@ -110,6 +110,7 @@ def open_study(study: Study) -> tuple[Study, Data]:
     """The study's data, and the study with the model that suits their target."""
     data = load_data(study.data, needs_labels=study.estimator.task in SUPERVISED)
     if study.regression and is_continuous(data.rows.y):
+        check_no_stray_fraction(data.rows)
         study = replace(study, estimator=study.regression[0], search=study.regression[1], regression=None)
     return study, data
 

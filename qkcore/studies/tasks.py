@@ -24,6 +24,18 @@ def is_continuous(y: np.ndarray) -> bool:
     return bool(len(counts) > MAX_CLASSES or (len(counts) > MOST_NUMBERED_CLASSES and counts.min() == 1))
 
 
+def check_no_stray_fraction(rows: Labelled) -> None:
+    """A mistyped label must not turn a few numbered classes into a regression."""
+    stray = rows.y != rows.y.round()
+    fractions, classes = np.unique(rows.y[stray]), np.unique(rows.y[~stray])
+    if 0 < len(fractions) <= 3 and stray.mean() <= 0.05 and len(classes) <= MOST_NUMBERED_CLASSES:
+        raise InputError(
+            f"{rows.target!r} holds {len(classes)} whole numbers, as classes do, but also "
+            f"{listing(fractions.tolist())} on line {listing(rows.table.lines[stray].tolist())} of "
+            f'{rows.table.source}. Correct that, or set name = "svr" in [model] for a regression.'
+        )
+
+
 def labels_for(task: Task, rows: Labelled) -> Labelled:
     """The rows with labels that are floats if the task reads them as numbers."""
     if task != "regression" and not (task == "embedding" and is_continuous(rows.y)):

@@ -84,3 +84,11 @@ def test_features_are_planned_by_the_row(qkcore, settings, circuits):
 )
 def test_the_user_is_told(qkcore, settings, message):
     assert message in qkcore("run", "c.toml", *options("data.target=kind", *settings)).stderr
+
+
+def test_one_mistyped_label_does_not_make_a_regression(qkcore):
+    pd.read_csv("t.csv").assign(y=[0, 1, 0.5] + [0, 1, 1] * 19).to_csv("t.csv", index=False)
+    refused = qkcore("run", "c.toml", *options("data.target=y"))
+    assert refused.exit_code == 1
+    assert "0.5 on line 4" in refused.stderr
+    assert qkcore("run", "c.toml", *options("data.target=y", "model.name=svr")).exit_code == 0

@@ -80,6 +80,7 @@ def test_bad_input_is_refused_before_any_circuit_runs(runs):
         (qk.QSVC(zz()), X, y * 0, "one class"),
         (qk.QSVC(zz(), C=-1), X, y, "C must be"),
         (qk.QSVC(zz(), class_weight="even"), X, y, "class_weight"),
+        (qk.QSVC(zz(), max_iter=10**11), X, y, "max_iter"),
         (qk.QSVC("rbf"), X, y, "FidelityKernel"),
     ]:
         with pytest.raises(qk.InputError, match=message):

@@ -148,6 +148,8 @@ def test_bandwidth_multiplies_the_features(fm, rng):
         (qk.maps.Pauli(paulis=None), 3, "paulis"),
         (qk.maps.Angle("Z"), 3, "every entry would be 1"),
         (qk.maps.IQP(n_qubits=2), 3, "Raise n_qubits"),
+        (qk.maps.ZZ(alpha="2"), 2, "alpha must be a finite number"),
+        (qk.maps.Nonlinear(alpha=None), 2, "alpha must be a finite number"),
         (qk.maps.Nonlinear("prodcut"), 2, "Did you mean 'product'"),
     ],
 )

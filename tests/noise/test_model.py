@@ -129,6 +129,7 @@ def test_toml_holds_every_setting():
         ({"rules": [{"kraus": [[[0, 1], [1, 0]]]}], "scale": 2}, "unphysical when scaled"),
         ({"rules": [{"gates": ["ecr"], "depolarizing": 0.1}]}, "matches no gate"),
         ({"rules": [{"gates": ["cx"], "depolarizing": 0.1}]}, "matches no gate"),
+        ({"rules": 1}, "Expected a qk.NoiseRule"),
         ({"rules": [{"qubits": [4], "bit_flip": 0.1}]}, "matches no gate"),
     ],
 )

@@ -35,9 +35,9 @@ def cells(row: Row) -> list[str]:
         "" if row.first is None else f"{figure(row.first)} {row.unit}",
         f"{row.peer} {figure(row.theirs)} {row.unit}{' (scaled)' if row.scaled else ''}",
         f"{figure(row.ratio)}×",
-        f"{figure(row.target)}×",
+        f"{figure(row.target)}×" if row.target else "",
         "" if row.error is None else f"{row.error:.0e}",
-        "yes" if row.met else "NO" if row.agrees else "WRONG",
+        ("yes" if row.target else "") if row.met else "NO" if row.agrees else "WRONG",
     ]
 
 

@@ -22,7 +22,7 @@ class Timing:
 
 @dataclass(frozen=True)
 class Row:
-    """One comparison. It is met if `theirs / ours` reaches `target` and the results agree."""
+    """One comparison. It is met if `theirs / ours` reaches `target`, if any, and the results agree."""
 
     work: str
     peer: str

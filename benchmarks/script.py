@@ -109,6 +109,10 @@ BINDING = {"Lightning C++": binding_simulator}
 FASTEST = {"Qulacs": qulacs_simulator} | BINDING  # The device only adds work to the binding.
 
 
+def fidelities(left: np.ndarray, right: np.ndarray | None = None) -> np.ndarray:
+    return abs(left.conj() @ (left if right is None else right).T) ** 2
+
+
 def run_script(circuit: qk.Circuit, X: np.ndarray, among: dict = FASTEST) -> tuple[str, Timing]:
     """The name and timing of the script, on the simulator that is fastest for a sample of the rows."""
     angles = np.asarray(evaluate(circuit.angles, X, ()))
@@ -118,8 +122,7 @@ def run_script(circuit: qk.Circuit, X: np.ndarray, among: dict = FASTEST) -> tup
     name = min(trials, key=trials.__getitem__)
 
     def script() -> np.ndarray:
-        states = simulators[name](angles)
-        return abs(states.conj() @ states.T) ** 2
+        return fidelities(simulators[name](angles))
 
     timing = once(script)
     return f"{name} script", timing if timing.seconds > 2 else timed(script)

@@ -5,13 +5,12 @@ matplotlib loads with the first one, and pyplot never does.
 
 from __future__ import annotations
 
-import io
 from collections.abc import Mapping, Sequence
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from qkcore.canvas import GREY, canvas, look
 from qkcore.diagnostics.fourier import Frequencies
 from qkcore.diagnostics.haar import expressibility
 from qkcore.diagnostics.inputs import as_matrix, as_symmetric, off_diagonal
@@ -24,7 +23,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-_BLUE, _ORANGE, _GREY = "#0072b2", "#d55e00", "#7b8494"
+_BLUE, _ORANGE = (look(index)["color"] for index in (0, 1))
 
 
 def plot_matrix(K: Any, y: Any = None, *, ax: Axes | None = None) -> Figure:
@@ -51,7 +50,7 @@ def plot_spectrum(K: Any, *, ax: Axes | None = None) -> Figure:
     ax.set_yscale("symlog", linthresh=10 ** np.floor(np.log10(largest) - 3))
     ax.yaxis.set_major_formatter("{x:g}")
     lines = [ax.plot(np.arange(len(s.eigenvalues)) + 1, s.eigenvalues, ".-")[0] for s in spectra.values()]
-    ax.axhline(0, color=_GREY, linewidth=0.8)
+    ax.axhline(0, color=GREY, linewidth=0.8)
     labels = [f"{name} (effective rank {s.effective_rank:.1f})".strip() for name, s in spectra.items()]
     for text in ax.legend(lines, labels, frameon=False).get_texts():
         text.set(parse_math=False, usetex=False)  # The names are users' text.
@@ -65,7 +64,7 @@ def plot_concentration(K: Any, shots: int | None = None, *, ax: Axes | None = No
     low, high = entries.min(), entries.max()
     margin = 0.0 if high - low > 1e-9 * max(abs(high), abs(low)) else abs(high) / 100 or 0.5
     ax.hist(entries, bins=40, range=(low - margin, high + margin), color=_BLUE)
-    ax.axvline(found.mean, color=_GREY, label=f"Mean {found.mean:.3g}, spread {found.variance**0.5:.3g}")
+    ax.axvline(found.mean, color=GREY, label=f"Mean {found.mean:.3g}, spread {found.variance**0.5:.3g}")
     if noise := found.shot_variance**0.5:
         label = f"Shot noise ±{noise:.3g}"
         ax.axvspan(found.mean - noise, found.mean + noise, color=_ORANGE, alpha=0.3, label=label)
@@ -98,7 +97,7 @@ def plot_frequencies(frequencies: Sequence[Frequencies], *, ax: Axes | None = No
             ax.barh(found.feature, found.highest, 0.6, color=_BLUE, alpha=0.4)
         else:
             where = ax.get_yaxis_transform()
-            ax.text(0.03, found.feature, "No fixed frequencies", color=_GREY, va="center", transform=where)
+            ax.text(0.03, found.feature, "No fixed frequencies", color=GREY, va="center", transform=where)
     features = [found.feature for found in frequencies]
     ax.set_ylim(max(features, default=0) + 0.5, min(features, default=0) - 0.5)
     ax.locator_params(axis="y", integer=True, min_n_ticks=1)
@@ -107,20 +106,11 @@ def plot_frequencies(frequencies: Sequence[Frequencies], *, ax: Axes | None = No
 
 def _axes(ax: Any, xlabel: str, ylabel: str) -> tuple[Figure, Axes]:
     from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
     if ax is None:
-        figure = Figure(figsize=(5, 3.6), layout="constrained")
-        figure._repr_png_ = partial(_to_png, figure)  # type: ignore[attr-defined]
-        ax = figure.subplots()
-        ax.spines[["top", "right"]].set_visible(False)
+        with canvas(1, 1, 5, 3.6) as (_, axes):
+            ax = axes[0, 0]
     elif not isinstance(ax, Axes):
         raise InputError(f"ax must be one matplotlib Axes, not a {type(ax).__name__}.")
     ax.set(xlabel=xlabel, ylabel=ylabel)
     return ax.get_figure(root=True), ax
-
-
-def _to_png(figure: Figure) -> bytes:
-    """Lets a notebook show a figure that pyplot does not know."""
-    figure.savefig(buffer := io.BytesIO(), format="png", dpi=144)
-    return buffer.getvalue()

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from qkcore.reports.canvas import GREY, INK, add_legend, canvas, log_axis, look, stripe
+from qkcore.canvas import GREY, INK, add_legend, canvas, log_axis, look, stripe
 from qkcore.studies.compare import ComparisonResult
 from qkcore.studies.compare.findings import ROUNDING, TREATMENT, conditions, harshest, shots_label, treatment
 from qkcore.studies.grid import records

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from qkcore.canvas import GREY, add_legend, canvas, log_axis, look, stripe
 from qkcore.errors import check_choice
-from qkcore.reports.canvas import GREY, add_legend, canvas, log_axis, look, stripe
 from qkcore.studies.encodings import EncodingResult
 from qkcore.studies.encodings.design import SCORES
 

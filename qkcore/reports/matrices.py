@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from qkcore.canvas import GREY, INK, add_legend, canvas
 from qkcore.errors import check_choice
-from qkcore.reports.canvas import GREY, INK, add_legend, canvas
 from qkcore.reports.compare import backend_look
 from qkcore.studies.compare import ComparisonResult
 from qkcore.studies.compare.findings import SETTING, TREATMENT, conditions, harshest, treatment

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 import qkcore
-from qkcore.reports.canvas import to_png
+from qkcore.canvas import to_png
 from qkcore.storage import PathLike, write_text
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ from qkcore.errors import InputError, unknown
 
 T = TypeVar("T")
 
-_RULES = ConfigDict(arbitrary_types_allowed=True, allow_inf_nan=False)
+_RULES = ConfigDict(arbitrary_types_allowed=True, allow_inf_nan=False, extra="forbid")
 
 
 class UnknownKeyError(InputError):

@@ -111,3 +111,26 @@ def test_a_value_of_any_type_builds_or_is_refused(rng):
 def test_broken_toml_names_its_line(tmp_path):
     with pytest.raises(qk.InputError, match="line 3"):
         load(tmp_path, IRIS + "target = label\n")
+
+
+def test_a_device_in_the_noise_table_is_its_noise(tmp_path):
+    noise = '[noise]\ndevice = "fake_manila"\nn_qubits = 2\nscale = 0.5'
+    kernel, X = load(tmp_path, IRIS + noise).study.estimator.kernel, [[0.1, 0.2]]
+    expected = qk.FidelityKernel(qk.maps.ZZ(), noise=qk.NoiseModel.from_device("fake_manila", 2).scaled(0.5))
+    assert kernel(X)[0, 0] == pytest.approx(expected(X)[0, 0])
+    assert kernel(X)[0, 0] < 0.99
+
+
+@pytest.mark.parametrize(
+    ("table", "meant"),
+    [
+        ("[noise]\ndepolarising_2q = 0.1", "depolarizing_2q"),
+        ("[noise]\ndepolarizing_2q = 0.1\nredout = 0.2", "readout"),
+        ("[[noise.rules]]\nbit_flip = 0.1\nqubit = [0]", "qubits"),
+        ("[kernel]\nmitigation = {redout = true}", "readout"),
+        ("[kernel]\nprice = {pershot = 1}", "per_shot"),
+    ],
+)
+def test_a_misspelt_key_in_a_nested_table_is_never_dropped(tmp_path, table, meant):
+    with pytest.raises(qk.InputError, match=f"Did you mean '{meant}'"):
+        load(tmp_path, IRIS + table).study.estimator.kernel.plan([[0.1, 0.2]])

@@ -39,8 +39,10 @@ class PlainGroup(click.Group):
                 raise click.ClickException(printable(str(error))) from error
             except MemoryError as error:
                 raise click.ClickException("Out of memory. Use fewer rows or qubits.") from error
-            except KeyboardInterrupt:
-                click.echo("Interrupted.", err=True)
+            except KeyboardInterrupt as interrupt:
+                click.echo(
+                    printable(" ".join(["Interrupted.", *getattr(interrupt, "__notes__", ())])), err=True
+                )
                 ctx.exit(_INTERRUPTED)
 
 

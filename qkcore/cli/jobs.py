@@ -39,8 +39,7 @@ def jobs(
         raise InputError(f"There is no ledger at {path}. Give the path that the kernel has as its cache.")
     ledger = Ledger(path or default_path())
     chosen = [remote.find_batch(ledger, name) for name in cancel if name != "all"]
-    for batch in [b for b in ledger.batches() if b.state == State.OPEN] if "all" in cancel else chosen:
-        remote.cancel(ledger, batch)
+    remote.cancel_each(ledger, remote.unfinished(ledger) if "all" in cancel else chosen)
     for name in forget:
         ledger.fail(remote.find_batch(ledger, name).token, "Given up.", refund=False)
     if adopt:

@@ -142,6 +142,8 @@ def _print(summary: dict[str, Any]) -> None:
     data, config = summary["data"], summary["config"]
     reduced = f", reduced by PCA to {data['features']}" if data["features"] < data["encoded_features"] else ""
     shots = f"{config['kernel']['shots']} shots" if "shots" in config["kernel"] else "exact"
+    shots += ", with noise" * ("noise" in config or "noise" in config["kernel"])
+    target = f" of {data['target']!r}" if data["target"] and summary["task"] != "outliers" else ""
     task = {"outliers": "outlier detection"}.get(summary["task"], summary["task"])
     if data["classes"]:
         task = f"{len(data['classes'])} classes"
@@ -149,7 +151,7 @@ def _print(summary: dict[str, Any]) -> None:
         task += f" with {data['normal']!r} as normal"
     print_line(
         f"Data    {data['source']}: {data['train_rows']:,} training and {data['test_rows']:,} test rows, "
-        f"{task}, {data['encoded_features']} features{reduced}"
+        f"{task}{target}, {data['encoded_features']} features{reduced}"
     )
     print_line(
         f"Kernel  {config['kernel']['type']}, {config['feature_map']['name']} map on "

@@ -56,8 +56,8 @@ def evaluate(kernel: Kernel, X: Any) -> KernelResult:
     key = _key("square", kernel, as_rows(X))
     if (result := _recall(key)) is not None:
         warn_if_aliased(kernel, X)
-        if isinstance(kernel, QuantumKernel) and result.features is None:
-            checks.warn_if_concentrated(result.raw, kernel.shots)
+        if isinstance(kernel, QuantumKernel):
+            checks.warn_if_concentrated(result.raw, kernel.shots, projected=result.features is not None)
         return _copy(replace(result, circuits_run=0))
     result = kernel.evaluate(X)
     arrays = {id(a): a for a in vars(result).values() if isinstance(a, np.ndarray) and any(a.strides)}

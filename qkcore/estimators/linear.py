@@ -12,7 +12,7 @@ from sklearn.svm import LinearSVC
 
 from qkcore.errors import check_choice, check_positive
 from qkcore.estimators.base import Weighted
-from qkcore.estimators.classification import Classifier
+from qkcore.estimators.classification import Classifier, class_weights
 from qkcore.estimators.regression import Regressor
 from qkcore.estimators.transformers import Features, Nystroem, ProjectedFeatures, row_batches
 from qkcore.kernels import Plan, ProjectedKernel
@@ -106,7 +106,7 @@ class LinearClassifier(Classifier, LinearModel):
         return solvers[self.linear].set_params(class_weight=self.class_weight)
 
     def _solve(self, matrix: np.ndarray, y: Any, weights: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
-        solver = self.solver().fit(matrix, y, weights)
+        solver = self.solver().set_params(class_weight=class_weights(self, y)).fit(matrix, y, weights)
         self.classes_ = solver.classes_
         return np.atleast_2d(solver.coef_).T, np.atleast_1d(solver.intercept_)
 

@@ -10,7 +10,7 @@ from sklearn.svm import SVC
 
 from qkcore.errors import check_count, check_positive
 from qkcore.estimators.base import Weighted
-from qkcore.estimators.classification import Classifier
+from qkcore.estimators.classification import Classifier, class_weights
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -55,7 +55,9 @@ class QSVC(Classifier, SupportVectors, name="svc"):
         return SVC(C=check_positive("C", self.C), class_weight=self.class_weight, **self._libsvm_options())
 
     def _solve(self, matrix: np.ndarray, y: Any, weights: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
-        svc = self.solver().fit(matrix, y, weights)
+        svc = self.solver()
+        svc.class_weight = class_weights(self, y)
+        svc.fit(matrix, y, weights)
         self.classes_, self.n_iter_ = svc.classes_, svc.n_iter_
         # libsvm packs each support vector's coefficients against the other classes into one column.
         own = np.repeat(np.arange(len(self.classes_)), svc.n_support_)

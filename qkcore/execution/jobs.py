@@ -4,7 +4,14 @@ import time
 
 from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_exponential
 
-from qkcore.errors import BackendError, InputError, JobFailedError, ThrottledError, TransientError
+from qkcore.errors import (
+    BackendError,
+    InputError,
+    JobFailedError,
+    QkcoreError,
+    ThrottledError,
+    TransientError,
+)
 from qkcore.execution.keys import mix, word
 from qkcore.execution.ledger import Batch, Ledger, State
 from qkcore.execution.registry import make_backend
@@ -101,10 +108,13 @@ def collect(ledger: Ledger, task: Task, batch: Batch, wait: bool = True) -> None
     ledger.finish(batch, list(kept), counts)
 
 
+def unfinished(ledger: Ledger) -> list[Batch]:
+    return [batch for batch in ledger.batches() if batch.state in (State.INTENDED, State.OPEN)]
+
+
 def find_batch(ledger: Ledger, name: str) -> Batch:
     """The unfinished batch with that job id, or whose token starts so."""
-    unfinished = [batch for batch in ledger.batches() if batch.state in (State.INTENDED, State.OPEN)]
-    found = [batch for batch in unfinished if name and (batch.job == name or batch.token.startswith(name))]
+    found = [b for b in unfinished(ledger) if name and (b.job == name or b.token.startswith(name))]
     if len(found) != 1:
         raise InputError(f"{len(found)} unfinished jobs match {name!r}. List them with qkcore jobs.")
     return found[0]
@@ -120,7 +130,19 @@ def adopt(ledger: Ledger, batch: Batch, job: str) -> None:
     ledger.opened(batch.token, job)
 
 
-def cancel(ledger: Ledger, batch: Batch) -> None:
+def cancel_each(ledger: Ledger, batches: list[Batch]) -> None:
+    """One that cannot be cancelled does not leave the others running."""
+    faults = []
+    for batch in batches:
+        try:
+            _cancel(ledger, batch)
+        except QkcoreError as error:
+            faults.append(str(error))
+    if faults:
+        raise BackendError(f"{len(faults)} of {len(batches)} jobs were not cancelled. {' '.join(faults[:5])}")
+
+
+def _cancel(ledger: Ledger, batch: Batch) -> None:
     """Ask the service to stop a job. It stays open, since it may finish first; a rerun fetches its fate."""
     backend = make_backend(batch.backend, batch.options)
     job = batch.job or (_retrying()(backend.find, batch.token) if backend.supports("find") else None)

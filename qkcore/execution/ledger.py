@@ -25,6 +25,7 @@ VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"qkld")
 _SCHEMA = (
     "CREATE TABLE seed (value INTEGER NOT NULL)",
+    "CREATE TABLE choices (key TEXT NOT NULL, settings TEXT NOT NULL, UNIQUE (key, settings))",
     """CREATE TABLE batches (
         token TEXT PRIMARY KEY, experiment TEXT NOT NULL, state TEXT NOT NULL, job TEXT, note TEXT,
         account TEXT NOT NULL, backend TEXT NOT NULL, options TEXT NOT NULL, billed INTEGER NOT NULL,
@@ -225,6 +226,13 @@ class Ledger:
     def _column(self, name: str, batch: Batch) -> Any:
         with self._transaction() as db:
             return db.execute(f"SELECT {name} FROM batches WHERE token = ?", [batch.token]).fetchone()[0]
+
+    def note_choice(self, key: str, settings: dict[str, Any]) -> list[dict[str, Any]]:
+        """Record the settings that a search chose, and return all that it has ever chosen."""
+        with self._transaction() as db:
+            db.execute("INSERT OR IGNORE INTO choices VALUES (?, ?)", [key, json.dumps(settings)])
+            rows = db.execute("SELECT settings FROM choices WHERE key = ? ORDER BY rowid", [key]).fetchall()
+        return [json.loads(text) for (text,) in rows]
 
     def spent(self, billed: bool, account: str | None) -> Spending:
         """The total on billed backends or on free ones, of one account or of all."""

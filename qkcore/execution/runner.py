@@ -32,7 +32,15 @@ class Runner:
             tasks = make_tasks(self.settings, requests, advance)
             check_fits(memory_needed(tasks), "This job", "Use fewer rows, or lower memory.")
             if account.ledger and account.keeps_outcomes:
-                plan, batches = account.buy(tasks)
+                try:
+                    plan, batches = account.buy(tasks)
+                except KeyboardInterrupt as interrupt:
+                    if tasks[0].route.method == "submit":
+                        interrupt.add_note(
+                            "Submitted jobs go on, and are billed. Run again to fetch them, or stop them "
+                            f"with: qkcore jobs --ledger {account.ledger.path} --cancel all"
+                        )
+                    raise
                 found = [
                     estimate.from_ledger(t, account.ledger, b) for t, b in zip(tasks, batches, strict=True)
                 ]

@@ -124,15 +124,14 @@ class QuantumKernel(Kernel):
 
     def __call__(self, X: Any, Y: Any = None) -> np.ndarray:
         job = self._job(X, Y)
-        measured = self._combine(job, self._measure(job))
-        return measured.raw if Y is not None else self._finish(job, measured, X)[0]
+        return self._finish(job, self._combine(job, self._measure(job)), X, Y)[0]
 
     def evaluate(self, X: Any, Y: Any = None) -> KernelResult:
         started = time.perf_counter()
         job = self._job(X, Y)
         measured = self._combine(job, self._measure(job))
         measured = replace(measured, variance=cache(measured.variance))
-        matrix, report = (measured.raw, None) if Y is not None else self._finish(job, measured, X)
+        matrix, report = self._finish(job, measured, X, Y)
         stderr = np.sqrt(measured.variance()) if self.shots else np.broadcast_to(0.0, job.shape)
         provenance = job_provenance(self, self._quantity(job), job, measured)
         provenance["seconds"] = time.perf_counter() - started
@@ -171,7 +170,9 @@ class QuantumKernel(Kernel):
         kernel = self.__sklearn_clone__().set_params(
             **dict.fromkeys((*spending.OPTIONS, "n_jobs", "cluster"))
         )
-        kernel.set_params(backend="native", backend_options=options, sampling="core", route="auto")
+        kernel.set_params(
+            backend="native", backend_options=options, sampling="core", route="auto", replicate=0
+        )
         if X is None or not make_backend(self.backend, self.backend_options).capabilities.own_noise:
             return kernel
         noisy = kernel.__sklearn_clone__().set_params(noise=TYPICAL_DEVICE)
@@ -256,12 +257,14 @@ class QuantumKernel(Kernel):
             copies += repair.working_copies(str(self.psd), job.n_left, sampled=bool(self.shots))
         return 8 * job.shape[0] * job.shape[1] * copies
 
-    def _finish(self, job: Job, measured: Measured, X: Any) -> tuple[np.ndarray, repair.RepairReport | None]:
-        """Look over and repair the matrix of one set of rows with itself."""
-        checks.warn_if_aliased(job.rows, column_names(X, job.rows.values.shape[1]))
-        if measured.features is None:
-            checks.warn_if_concentrated(measured.raw, self.shots)
-        if not self._repairs(job):
+    def _finish(
+        self, job: Job, measured: Measured, X: Any, Y: Any
+    ) -> tuple[np.ndarray, repair.RepairReport | None]:
+        """Look over and repair a set of rows with itself. `SVC` passes them twice, and gets no repair."""
+        if Y is None or Y is X:
+            checks.warn_if_aliased(job.rows, column_names(X, job.rows.values.shape[1]))
+            checks.warn_if_concentrated(measured.raw, self.shots, projected=measured.features is not None)
+        if Y is not None or not self._repairs(job):
             return measured.raw, None
         noise = None
         if self.shots:

@@ -54,7 +54,7 @@ class Kernel(Parameterized, ABC):
 
     def diagonal(self, X: Any) -> np.ndarray:
         """k(x, x) for each row, as in `kernel(X, X)`, with no circuit between two rows."""
-        return np.concatenate([self(few, few).diagonal() for few in _squares(X)])
+        return np.concatenate([self(few, few.copy()).diagonal() for few in _squares(X)])
 
     def plan_diagonal(self, X: Any) -> Plan:
         return total(self.plan(few, few) for few in _squares(X))

@@ -34,6 +34,12 @@ class Outer:
             check_choice("outer kernel", self.kind, {"matern", *KERNEL_PARAMS} - {"chi2", "additive_chi2"})
             for option in self.options:
                 check_choice(f"{self.kind} option", option, set(KERNEL_PARAMS[self.kind]) - {"gamma"})
+            try:
+                self(np.eye(2), np.eye(2))
+            except (TypeError, ValueError) as error:
+                raise InputError(
+                    f"{self.kind} cannot take the outer_options {self.options}: {error}"
+                ) from None
 
     def __call__(self, A: np.ndarray, B: np.ndarray) -> np.ndarray:
         if callable(self.kind):

@@ -84,7 +84,7 @@ def kernel_to_dict(kernel: Any) -> dict[str, Any]:
     def refuse(value: Any) -> None:
         raise InputError(
             f"A {type(value).__name__} cannot be saved, because files hold only data. Use a registered "
-            "name for it, or wrap its circuit in qk.maps.Custom."
+            "name for it, qk.maps.Custom for a circuit, or a qk.NoiseModel for noise."
         )
 
     return to_data(kernel, refuse)

@@ -23,12 +23,6 @@ def warn_of_kernel(result: KernelResult) -> None:
             f"{noise**0.5:.2g}, and differ from each other by only {raw[apart].std():.2g} in all. Use more "
             "shots or fewer qubits, or leave the bandwidth to be tuned."
         )
-    nearest = np.median(np.where(apart, raw, 0).max(axis=1))
-    if result.features is not None and nearest < 0.02 * result.raw.diagonal().mean():
-        warn(
-            "The kernel is concentrated, close to the identity: a typical row's largest entry with another "
-            f"is {nearest:.2g}. Lower gamma or the bandwidth."
-        )
 
 
 def warn_of_predictions(estimator: KernelEstimator, predicted: np.ndarray) -> None:

@@ -3,21 +3,25 @@
 from dataclasses import dataclass
 
 from qkcore.errors import BudgetError
-from qkcore.kernels import Plan
+from qkcore.kernels import Kernel, Plan
 from qkcore.studies.run import Study, first_candidate, open_study, plan_fit, split_study, tuned_estimator
 from qkcore.studies.tuning import BANDWIDTH
 
 
 @dataclass(frozen=True)
 class StudyPlan:
-    training: Plan
-    test: Plan
+    total: Plan
+    steps: dict[str, Plan]
     refusal: str | None
     """Why the budget would refuse the run, if it would."""
 
-    @property
-    def total(self) -> Plan:
-        return self.training + self.test
+
+def within_budget(kernel: Kernel, total: Plan, **steps: Plan) -> StudyPlan:
+    try:
+        kernel.check_budget(total)
+    except BudgetError as error:
+        return StudyPlan(total, steps, str(error))
+    return StudyPlan(total, steps, None)
 
 
 def plan_study(study: Study) -> StudyPlan:
@@ -30,8 +34,4 @@ def plan_study(study: Study) -> StudyPlan:
     if any(training.ledger or name != BANDWIDTH for name in searched):
         estimator = tuned_estimator(study, split, validation)[0]
         training, test = plan_fit(estimator, split)
-    try:
-        estimator.kernel.check_budget(training + test)
-    except BudgetError as error:
-        return StudyPlan(training, test, str(error))
-    return StudyPlan(training, test, None)
+    return within_budget(estimator.kernel, training + test, training=training, test=test)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from pandas import DataFrame
 from sklearn.base import clone
 
 from qkcore.errors import InputError, check_count
@@ -17,6 +18,7 @@ from qkcore.studies.data import Data, DataSource, Prepared, load_data, prepare
 from qkcore.studies.metrics import Scores, score_outputs, training_metrics
 from qkcore.studies.model import TableModel
 from qkcore.studies.outputs import Outputs, model_outputs
+from qkcore.studies.paid import paid_settings
 from qkcore.studies.splitting import Blocks, Split, check_classes, holdout
 from qkcore.studies.tasks import SUPERVISED, check_no_stray_fraction, is_continuous, labels_for, normal_rows
 from qkcore.studies.tuning import (
@@ -30,6 +32,7 @@ from qkcore.studies.tuning import (
     unlabelled_validation,
 )
 from qkcore.tables import Preprocessing
+from qkcore.tables.messages import warn
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,7 +95,12 @@ def run_study(study: Study) -> Run:
     # The baselines go first, so that nothing but scoring can fail once circuits have been paid for.
     baselines = score_baselines(estimator, split, study.preprocessing, validation)
     with cache.disabled():
-        estimator.fit(split.X_train, split.train.y if estimator.task in SUPERVISED else None)
+        names = split.preprocessor.feature_names
+        estimator.fit(
+            DataFrame(split.X_train, columns=names if len(set(names)) == len(names) else None),
+            _labels(estimator, split),
+        )
+        estimator.__dict__.pop("feature_names_in_", None)  # They were for the kernel's warnings alone.
         if hasattr(estimator, "kernel_result_"):
             warn_of_kernel(estimator.kernel_result_)
         outputs = model_outputs(estimator, split.X_test)
@@ -123,8 +131,16 @@ def tuned_estimator(
     X, needed = split.X_train, plan_fit(first_candidate(study, split), split)[0].memory_bytes
     remedy = 'Set name = "nystroem" in [model], max_rows in [split], or fewer qubits.'
     check_fits(needed, f"Training on {len(X):,} rows", remedy)
-    trials = tune(study.estimator, study.search, X, validation) if study.search else []
-    return clone(study.estimator).set_params(**trials[0].settings if trials else {}), trials
+    if not study.search:
+        return clone(study.estimator), []
+    trials, y = tune(study.estimator, study.search, X, validation), _labels(study.estimator, split)
+    if paid := paid_settings(study.estimator, study.search, trials[0].settings, split, y):
+        kept = ", ".join(f"{name.rpartition('__')[2]} = {value}" for name, value in paid.items())
+        warn(
+            f"Kept {kept} from an earlier run, whose counts the ledger holds. Set another value to change it."
+        )
+        trials = tune(study.estimator, {**study.search, **{k: [v] for k, v in paid.items()}}, X, validation)
+    return clone(study.estimator).set_params(**trials[0].settings), trials
 
 
 def split_study(study: Study, data: Data, latest: bool = False) -> tuple[Prepared, Validation]:
@@ -154,5 +170,8 @@ def first_candidate(study: Study, split: Prepared) -> KernelEstimator:
 
 def plan_fit(estimator: KernelEstimator, split: Prepared) -> tuple[Plan, Plan]:
     """The plans for training and for the test rows."""
-    y = split.train.y if estimator.task in SUPERVISED else None
-    return estimator.plan(split.X_train, y, split.X_test)
+    return estimator.plan(split.X_train, _labels(estimator, split), split.X_test)
+
+
+def _labels(estimator: KernelEstimator, split: Prepared) -> np.ndarray | None:
+    return split.train.y if estimator.task in SUPERVISED else None

@@ -162,7 +162,7 @@ def check_classes(rows: Labelled) -> None:
         raise InputError(
             f"{rows.target!r} has {len(classes):,} distinct values that do not look like classes. Name "
             f'another target, make two classes of numbers as in target = "{rows.target} >= {middle:.3g}", '
-            'or run a regression with name = "svr" in [model].'
+            'or, in qkcore run alone, set name = "svr" in [model] for a regression.'
         )
     if (counts == 1).any():
         raise InputError(

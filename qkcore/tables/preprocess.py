@@ -49,6 +49,12 @@ class Preprocessor:
     gain: np.ndarray
     offset: np.ndarray
 
+    @property
+    def feature_names(self) -> list[str]:
+        if self.projection is not None:
+            return [f"component {number}" for number in range(1, self.projection.shape[1] + 1)]
+        return [name for column in self.columns for name in column.outputs]
+
     def transform(self, table: Table, report: bool = True) -> np.ndarray:
         """The features of each row. Columns are matched by name, and others are ignored."""
         scaled = (encode(table, self.columns, report) - self.centre) / self.spread

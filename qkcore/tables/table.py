@@ -61,8 +61,15 @@ class Table:
         """The name of a column that is given by name, or by position from 0 (from -1 at the end)."""
         names = list(self.columns)
         if isinstance(column, int):
-            if -len(names) <= column < len(names):
-                return names[column]
+            placed = names[column] if -len(names) <= column < len(names) else None
+            named = str(column) if str(column) in self.columns else None
+            if placed and named and placed != named:
+                raise InputError(
+                    f"{column} could be the column of {self.source} with that name, or {placed!r} at that "
+                    f'position. Write "{column}" in quotes for the first, or the second\'s name.'
+                )
+            if found := placed or named:
+                return found
             raise InputError(
                 f"{self.source} has columns 0 to {len(names) - 1}, so there is no column {column}."
             )

@@ -9,6 +9,7 @@ from remote import Remote
 import qkcore as qk
 from qkcore.backend import BackendSpec
 from qkcore.discovery import plugin_manager
+from qkcore.studies.tuning import BANDWIDTH, Trial
 
 pytestmark = pytest.mark.usefixtures("small_table")
 PAIRS, TEST_PAIRS = 18 * 17 // 2, 6 * 18
@@ -86,6 +87,47 @@ def test_jobs_are_listed_cancelled_adopted_and_forgotten(qkcore, service):
     assert [job["state"] for job in jobs("--cancel", first["job"])] == ["failed", "open"]
     assert "Given up" in qkcore("jobs", "--ledger", "ledger", "--forget", second["token"]).stdout
     assert "no ledger" in qkcore("jobs", "--ledger", "typo").stderr
+
+
+def test_cancelling_all_reaches_a_job_whose_reply_was_lost(qkcore, service, monkeypatch):
+    def interrupt(remote, stage):
+        if stage == "reply" and len(service.jobs()) == 2:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(Remote, "_reach", interrupt)
+    assert "--cancel all" in qkcore("run", "c.toml").stderr
+    assert service.billed() == 100 * PAIRS
+    assert qkcore("jobs", "--ledger", "ledger", "--cancel", "all").exit_code == 0
+    assert service.billed() == 0
+
+
+def test_more_shots_buy_the_difference_even_if_tuning_would_move(qkcore, service, monkeypatch):
+    def run(shots, favourite):
+        def tune(estimator, search, *_):
+            return [Trial({BANDWIDTH: (search[BANDWIDTH] or [favourite])[0], "C": 1.0}, 1.0)]
+
+        monkeypatch.setattr("qkcore.studies.run.tune", tune)
+        before, settings = service.billed(), [f"--set=kernel.shots={shots}", "--set=kernel.max_cost=1e9"]
+        tuned = json.loads(qkcore("run", "c.toml", "--json", *settings).stdout)["tuned"]
+        return tuned["bandwidth"], service.billed() - before
+
+    assert run(1000, 0.1)[0] == 0.1
+    bandwidth, billed = run(1100, 0.2)
+    assert bandwidth == 0.1
+    assert billed < 1100 * (PAIRS + TEST_PAIRS) / 4
+    assert run(20_000, 0.2)[0] == 0.2
+
+
+@pytest.mark.parametrize(
+    ("study", "settings"),
+    [("compare", []), ("encodings", ['--set=encodings.maps=["z", "zz"]', "--set=encodings.baselines=false"])],
+)
+def test_a_study_has_a_plan(qkcore, service, study, settings):
+    settings = ["c.toml", f"--set={study}.repeats=2", "--set=feature_map.bandwidth=0.3", *settings]
+    plan = json.loads(qkcore("plan", *settings, "--json").stdout)
+    assert ("Raise max_cost" in plan["refusal"], service.billed()) == (True, 0)
+    assert qkcore(study, *settings, f"--set=kernel.max_cost={plan['cost']}").exit_code == 0
+    assert plan["shots"] / 2 < service.billed() <= plan["shots"]
 
 
 def test_check_backend_reports_each_check(qkcore):

@@ -92,3 +92,26 @@ def test_one_mistyped_label_does_not_make_a_regression(qkcore):
     assert refused.exit_code == 1
     assert "0.5 on line 4" in refused.stderr
     assert qkcore("run", "c.toml", *options("data.target=y", "model.name=svr")).exit_code == 0
+
+
+@pytest.mark.parametrize("model", ["svc", "nystroem"])
+def test_class_weights_find_numbered_classes(qkcore, model):
+    pd.read_csv("t.csv").assign(y=[0, 1] * 30).to_csv("t.csv", index=False)
+    settings = options("data.target=y", f"model.name={model}", "model.C=0.1", "feature_map.bandwidth=0.01")
+    for weights, recall in ("{0=1, 1=50}", 1), ("{0=50, 1=1}", 0):
+        run = qkcore("run", "c.toml", "--json", *settings, f"--set=model.class_weight={weights}")
+        assert json.loads(run.stdout)["metrics"]["test_recall"] == recall
+
+
+def test_a_number_that_names_one_column_and_places_another_is_refused(qkcore):
+    pd.read_csv("t.csv").rename(columns={"kind": "2", "price": "2024"}).to_csv("t.csv", index=False)
+    assert "in quotes" in qkcore("run", "c.toml", *options("data.target=2", "data.header=true")).stderr
+    assert (
+        "regression of '2024'"
+        in qkcore("run", "c.toml", *options("data.target=2024", "data.header=true")).stdout
+    )
+
+
+def test_a_wrapped_feature_is_named_by_its_column(qkcore):
+    settings = options("data.target=kind", "preprocess.scale=none", "feature_map.bandwidth=1")
+    assert "The angles of feature 'a'" in qkcore("run", "c.toml", *settings).stderr

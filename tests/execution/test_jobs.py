@@ -127,7 +127,7 @@ def test_a_cancelled_job_frees_its_entries(tmp_path, monkeypatch):
     in_processes(lambda: kernel(Remote(tmp_path, {("fetch", 1): "kill"}))(X))
     monkeypatch.setattr(jobs, "make_backend", lambda name, options: Remote(tmp_path))
     ledger = Ledger(default_path())
-    jobs.cancel(ledger, jobs.find_batch(ledger, ledger.batches()[0].token[:8]))
+    jobs.cancel_each(ledger, [jobs.find_batch(ledger, ledger.batches()[0].token[:8])])
     assert [batch.state for batch in ledger.batches()] == [State.FAILED, *[State.OPEN] * 3]
     assert assert_completes_having_paid_once(Remote(tmp_path)).circuits_run == 4
 

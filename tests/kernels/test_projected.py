@@ -6,6 +6,7 @@ from reference import random_circuit, states
 from sklearn.base import clone
 from sklearn.gaussian_process.kernels import Matern, RationalQuadratic
 from sklearn.metrics import pairwise
+from sklearn.svm import SVC
 
 import qkcore as qk
 
@@ -100,3 +101,15 @@ def test_standard_errors_match_the_scatter_of_repeats(outer, rng):
 def test_bad_settings_name_their_fault(options, message):
     with pytest.raises(qk.InputError, match=message):
         qk.ProjectedKernel(ZZ, **options)([[0.0, 1.0]])
+
+
+def test_a_concentrated_kernel_is_reported_also_through_svc(rng):
+    X, kernel = rng.uniform(size=(12, 3)), qk.ProjectedKernel(qk.maps.ZZ(), gamma=1e4)
+    with pytest.warns(qk.QkcoreWarning, match="Lower gamma"):
+        SVC(kernel=kernel).fit(X, [0, 1] * 6)
+
+
+def test_bad_outer_options_are_refused_by_the_plan():
+    kernel = qk.ProjectedKernel(qk.maps.ZZ(), outer="poly", outer_options={"degree": "3"})
+    with pytest.raises(qk.InputError, match="outer_options"):
+        kernel.plan([[0.1, 0.2]])

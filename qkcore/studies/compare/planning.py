@@ -16,7 +16,8 @@ from qkcore.studies.compare.cell import Measurement, usable_repairs
 from qkcore.studies.compare.design import ComparisonStudy, Platform
 from qkcore.studies.compare.reference import Reference
 from qkcore.studies.grid import Problem, classifier_kernel, explain
-from qkcore.studies.grid.budget import CAPS, check_total
+from qkcore.studies.grid.budget import CAPS, whole_study
+from qkcore.studies.planning import StudyPlan
 
 
 @dataclass
@@ -27,6 +28,8 @@ class Schedule:
     """Names the noise of each platform that adds its own."""
     bills: dict[bool, list[tuple[QuantumKernel, Plan]]] = field(default_factory=dict)
     """Each measurement's kernel and plan, under whether it is billed."""
+    total: StudyPlan | None = None
+    """Of the work that the budget counts."""
 
 
 def schedule(study: ComparisonStudy, references: Mapping[str, Reference]) -> Schedule:
@@ -47,7 +50,7 @@ def schedule(study: ComparisonStudy, references: Mapping[str, Reference]) -> Sch
     # The caps are on billed work. A study with none is a rehearsal, and they count all of it.
     if bills := planned.bills.get(True) or (all_opened and planned.bills.get(False)):
         caps = {name: getattr(study.base.estimator.kernel, name) for name in CAPS}
-        check_total(clone(bills[0][0]).set_params(**caps), [plan for _, plan in bills])
+        planned.total = whole_study(clone(bills[0][0]).set_params(**caps), [plan for _, plan in bills])
     return planned
 
 

@@ -14,10 +14,12 @@ from qkcore.studies.compare.agreement import Setting, agreements
 from qkcore.studies.compare.cell import first_matrix, pooled_result, usable_repairs
 from qkcore.studies.compare.design import ComparisonStudy
 from qkcore.studies.compare.planning import schedule
-from qkcore.studies.compare.reference import make_reference
+from qkcore.studies.compare.reference import Reference, make_reference
 from qkcore.studies.compare.result import ComparisonResult
-from qkcore.studies.data import load_data
+from qkcore.studies.data import Prepared, load_data
 from qkcore.studies.grid import Problem, describe_split, run_cells, summarise
+from qkcore.studies.grid.budget import check_total
+from qkcore.studies.planning import StudyPlan
 from qkcore.studies.run import split_study
 
 METRICS = ("rmse", "bias", "alignment", "min_eigenvalue", "accuracy", "changed")
@@ -29,11 +31,9 @@ def run_comparison(
     study: ComparisonStudy, store: PathLike | None = None, executor: Executor | None = None
 ) -> ComparisonResult:
     """Finished cells are kept in the folder `store`, if one is given, and a rerun reads them from there."""
-    split, validation = split_study(study.base, load_data(study.base.data), latest=True)
-    _check_memory(study, len(split.X_train))
-    fewest = min(filter(None, study.shots), default=None)
-    references = {name: make_reference(run, split, validation, fewest) for name, run in study.kernels.items()}
+    split, references = _references(study)
     planned = schedule(study, references)
+    check_total(planned.total)
     outcomes = run_cells(
         planned.cells, "Comparing", store, executor or open_executor(study.n_jobs, study.cluster)
     )
@@ -55,8 +55,7 @@ def run_comparison(
                 matrix = first_matrix(outcome, shots, repair)
                 matrices[kernel, backend, noise, shots, mitigation, repair] = matrix
     if not lines:
-        reasons = dict.fromkeys(f"{problem.where['backend']}: {problem.reason}" for problem in problems)
-        raise BackendError(f"Nothing in the study could run. {' '.join(list(reasons)[:5])}")
+        raise _nothing_runs(problems)
 
     order = list(study.kernels)
     rows = pd.DataFrame(sorted(lines, key=lambda line: order.index(line["kernel"])))
@@ -83,6 +82,31 @@ def run_comparison(
         own_noise=planned.own_noise,
         matrices=matrices,
     )
+
+
+def plan_comparison(study: ComparisonStudy) -> StudyPlan:
+    """Of the billed backends or, if there is none, of all."""
+    planned = schedule(study, _references(study)[1])
+    if planned.total is None:
+        raise _nothing_runs(
+            [problem for problem in planned.problems if problem.status == "failed"] or planned.problems,
+            "be planned",
+        )
+    return planned.total
+
+
+def _nothing_runs(problems: list[Problem], verb: str = "run") -> BackendError:
+    reasons = dict.fromkeys(f"{problem.where['backend']}: {problem.reason}" for problem in problems)
+    return BackendError(f"Nothing in the study could {verb}. {' '.join(list(reasons)[:5])}")
+
+
+def _references(study: ComparisonStudy) -> tuple[Prepared, dict[str, Reference]]:
+    split, validation = split_study(study.base, load_data(study.base.data), latest=True)
+    _check_memory(study, len(split.X_train))
+    fewest = min(filter(None, study.shots), default=None)
+    return split, {
+        name: make_reference(run, split, validation, fewest) for name, run in study.kernels.items()
+    }
 
 
 def _check_memory(study: ComparisonStudy, rows: int) -> None:

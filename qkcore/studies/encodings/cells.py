@@ -14,7 +14,7 @@ from sklearn.model_selection import GridSearchCV
 
 from qkcore.errors import BudgetError, InputError, TooLargeError
 from qkcore.estimators import cache
-from qkcore.estimators.classification import decided
+from qkcore.estimators.classification import class_weights, decided
 from qkcore.studies.classical import on_rbf
 from qkcore.studies.data import Prepared
 from qkcore.studies.encodings.design import LOGISTIC, MAJORITY, RBF_WITHOUT_PCA
@@ -134,7 +134,9 @@ class Baseline(_OnSplit):
             votes = np.repeat([np.diff(counts)[0] if len(classes) == 2 else counts], len(X_test), axis=0)
             return Outcome(self._scores(votes, classes[counts.argmax()]) | {"tuned": {}})
         if self.label == LOGISTIC:
-            model = LogisticRegression(max_iter=1000, class_weight=getattr(estimator, "class_weight", None))
+            model = LogisticRegression(
+                max_iter=1000, class_weight=class_weights(estimator, self.split.train.y)
+            )
             tuned = _tune_logistic(model, X, self.validation)
             return Outcome(self._fit(model.set_params(**tuned), X, X_test) | {"tuned": tuned})
         tuned = tune_rbf(estimator, X, self.validation)[0].settings

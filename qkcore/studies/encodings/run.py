@@ -23,7 +23,8 @@ from qkcore.studies.encodings.design import BASELINES, RBF_WITHOUT_PCA, SCORES, 
 from qkcore.studies.encodings.qfes import qfes
 from qkcore.studies.encodings.result import EncodingResult
 from qkcore.studies.grid import Outcome, Problem, classifier_kernel, describe_split, run_cells, summarise
-from qkcore.studies.grid.budget import CAPS, check_total
+from qkcore.studies.grid.budget import CAPS, check_total, whole_study
+from qkcore.studies.planning import StudyPlan
 from qkcore.studies.run import first_candidate, plan_fit, split_study
 from qkcore.studies.splitting import check_classes
 from qkcore.studies.tuning import Validation
@@ -39,7 +40,9 @@ def run_encodings(
 ) -> EncodingResult:
     """Finished cells are kept in the folder `store`, if one is given, and a rerun reads them from there."""
     splits = _splits(study)
-    cells: list[Encoding | Baseline] = [*_encodings(study, splits), *_baselines(study, splits)]
+    maps = _encodings(study, splits)
+    check_total(_planned(study, [cell for cell in maps if cell.local]))
+    cells: list[Encoding | Baseline] = [*maps, *_baselines(study, splits)]
     outcomes = run_cells(cells, "Encodings", store, executor or open_executor(study.n_jobs, study.cluster))
     rows, problems = _collect(cells, outcomes)
 
@@ -68,6 +71,12 @@ def run_encodings(
     )
 
 
+def plan_encodings(study: EncodingStudy) -> StudyPlan:
+    if planned := _planned(study, _encodings(study, _splits(study))):
+        return planned
+    raise InputError("No map can run with these settings. Plan one without [encodings] to see why.")
+
+
 def _splits(study: EncodingStudy) -> Splits:
     """Repeat i is the split of `qkcore run` with i added to the seed. Each kind of warning shows once."""
     data = load_data(study.base.data)
@@ -93,8 +102,7 @@ def _balanced(data: Data, seed: int) -> Data:
 
 
 def _encodings(study: EncodingStudy, splits: Splits) -> list[Encoding]:
-    """The cells, once the budget is known to cover them all."""
-    owner, cells, plans = classifier_kernel(study.base.estimator), [], list[Plan]()
+    owner, cells = classifier_kernel(study.base.estimator), []
     for label, run in study.maps.items():
         kernel = classifier_kernel(run.estimator)
         backend = make_backend(kernel.backend, kernel.backend_options)
@@ -104,12 +112,15 @@ def _encodings(study: EncodingStudy, splits: Splits) -> list[Encoding]:
             cells.append(
                 Encoding(label, repeat, run, split, validation, study.average, backend.describe(), spends)
             )
-            if spends:
-                with suppress(InputError):  # The cell will say why its map cannot run.
-                    plans += plan_fit(first_candidate(run, split), split)
-    if plans:
-        check_total(owner, plans)
     return cells
+
+
+def _planned(study: EncodingStudy, cells: Sequence[Encoding]) -> StudyPlan | None:
+    plans: list[Plan] = []
+    for cell in cells:
+        with suppress(InputError):  # The cell will say why its map cannot run.
+            plans += plan_fit(first_candidate(cell.study, cell.split), cell.split)
+    return whole_study(classifier_kernel(study.base.estimator), plans) if plans else None
 
 
 def _baselines(study: EncodingStudy, splits: Splits) -> list[Baseline]:

@@ -75,6 +75,7 @@ def run(
 
 
 def _summary(config: Config, result: Run, folder: Path) -> dict[str, Any]:
+    from qkcore.kernels.provenance import truncation
     from qkcore.storage import stamp
 
     split, estimator = result.split, result.model.estimator
@@ -107,6 +108,7 @@ def _summary(config: Config, result: Run, folder: Path) -> dict[str, Any]:
             "route": whole_matrix.provenance["route"] if whole_matrix else result.training.route,
             "training_circuits": whole_matrix.circuits_run if whole_matrix else result.training.circuits,
             "support_vectors": len(estimator.support_),
+            "truncation": matrix and truncation(matrix.provenance),
             "repair": matrix and matrix.repair and asdict(matrix.repair),
         },
         "config": config.resolved(result.tuned),
@@ -142,6 +144,9 @@ def _print(summary: dict[str, Any]) -> None:
     data, config = summary["data"], summary["config"]
     reduced = f", reduced by PCA to {data['features']}" if data["features"] < data["encoded_features"] else ""
     shots = f"{config['kernel']['shots']} shots" if "shots" in config["kernel"] else "exact"
+    if "max_bond" in config["backend"]:
+        truncated = summary["kernel"]["truncation"] or "truncated"
+        shots = f"{shots}, {truncated}".removeprefix("exact, ")
     shots += ", with noise" * ("noise" in config or "noise" in config["kernel"])
     target = f" of {data['target']!r}" if data["target"] and summary["task"] != "outliers" else ""
     task = {"outliers": "outlier detection"}.get(summary["task"], summary["task"])

@@ -15,6 +15,9 @@ DIAGONAL_ROWS = 32
 """The side of the squares from which `pair_expectations` gives rows against themselves."""
 _MAX_BATCH = 1024
 _HOPELESS_BYTES = 2**50
+_WHOLE_COUNTS = (
+    " Readout mitigation with shots needs every outcome's probability here; 'split' and 'zne' do not."
+)
 
 
 class _HopelessError(TooLargeError):
@@ -118,6 +121,8 @@ def _route(
             f"Simulating {template.n_qubits} {'noisy ' * template.noisy}qubits on {name} needs at least "
             f"{format_bytes(footprint.min_bytes)} of memory, over the budget of {format_bytes(budget)}. "
             "Use fewer features, sparser entanglement or fewer repetitions, or raise memory."
+            + _WHOLE_COUNTS
+            * (method == "probabilities" and experiment.low is None)
         )
     batch = min(max(1, budget // max(footprint.ample_bytes, 1)), can.max_batch or _MAX_BATCH)
     return Route(method, program, footprint, from_states, batch)

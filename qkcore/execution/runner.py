@@ -1,7 +1,8 @@
 """Plans and runs requests on one backend, within one account."""
 
+import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from qkcore.execution import estimate
 from qkcore.execution.accounts import Account
@@ -19,9 +20,10 @@ class Runner:
     settings: Settings
     account: Account
     ran: Plan | None = None
-    """The total of what it has run."""
+    """The total of what it has run, under the last route, since calibrations come first."""
     estimates: tuple[Estimate, ...] = ()
     """Everything that it has returned."""
+    started: float = field(default_factory=time.time)
 
     def plan(self, requests: Sequence[Request]) -> Plan:
         return self.account.plan(make_tasks(self.settings, list(dict.fromkeys(requests))))
@@ -46,6 +48,6 @@ class Runner:
                 ]
             else:
                 plan, found = account.reserve(tasks), [estimate.afresh(task) for task in tasks]
-        self.ran = plan if self.ran is None else self.ran + plan
+        self.ran = plan if self.ran is None else replace(self.ran + plan, route=plan.route)
         self.estimates += tuple(found)
         return [found[requests.index(request)] for request in wanted]

@@ -48,11 +48,10 @@ class Spread(Backend):
         return self._backend.identity()
 
     def describe(self) -> dict[str, Any]:
-        """The workers' own descriptions, where they differ, as a truncation's error bound does."""
-        distinct = list({repr(details): details for details in self._details}.values()) or [
-            self._backend.describe()
-        ]
-        return distinct[0] if len(distinct) == 1 else {"workers": distinct}
+        """Where workers differ: the largest of their numbers, such as error bounds, or else each value."""
+        described = self._details or [self._backend.describe()]
+        keys = dict.fromkeys(key for details in described for key in details)
+        return {key: _merged([details[key] for details in described if key in details]) for key in keys}
 
     def probabilities(self, template: Template, angles: np.ndarray) -> np.ndarray:
         return np.concatenate(
@@ -136,7 +135,9 @@ class Spread(Backend):
         }
         try:
             for future in as_completed(pending):
-                result, details = future.result()
+                result, details, tolerance = future.result()
+                tolerance = max(tolerance, self.capabilities.tolerance if self._details else 0)
+                self.capabilities = replace(self.capabilities, tolerance=tolerance)
                 self._details.append(details)
                 yield pending.pop(future), result
         finally:
@@ -144,9 +145,16 @@ class Spread(Backend):
                 future.cancel()
 
 
-def _call(recipe: Recipe, method: str, arguments: tuple[Any, ...]) -> tuple[Any, dict[str, Any]]:
+def _call(recipe: Recipe, method: str, arguments: tuple[Any, ...]) -> tuple[Any, dict[str, Any], float]:
     backend = make_backend(*recipe)
-    return getattr(backend, method)(*arguments), backend.describe()
+    return getattr(backend, method)(*arguments), backend.describe(), backend.capabilities.tolerance
+
+
+def _merged(values: list[Any]) -> Any:
+    if all(isinstance(value, float) for value in values):
+        return max(values)
+    distinct = list({repr(value): value for value in values}.values())
+    return distinct[0] if len(distinct) == 1 else distinct
 
 
 def _cut(n: int, pieces: int) -> list[slice]:

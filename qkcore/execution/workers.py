@@ -1,6 +1,7 @@
 """Local processes or a Dask cluster, as one `concurrent.futures.Executor`."""
 
 from concurrent.futures import Executor
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -38,8 +39,7 @@ class Workers:
     def executor(self) -> tuple[Executor, int]:
         """The executor, and how many calls it runs at once."""
         if self.cluster is not None:
-            client = _connect(self.cluster) if isinstance(self.cluster, str) else self.cluster
-            return client.get_executor(pure=False), max(sum(client.nthreads().values()), 1)
+            return _on_cluster(self.cluster)
         import loky
 
         count = self.n_jobs if self.n_jobs and self.n_jobs > 0 else loky.cpu_count()
@@ -50,6 +50,17 @@ class Workers:
 def open_executor(n_jobs: int | None, cluster: Any) -> Executor | None:
     workers = Workers.of(n_jobs, cluster)
     return workers.executor()[0] if workers else None
+
+
+def _on_cluster(cluster: Any) -> tuple[Executor, int]:
+    client = _connect(cluster) if isinstance(cluster, str) else cluster
+    if client.status == "running":
+        with suppress(OSError):
+            return client.get_executor(pure=False), max(sum(client.nthreads().values()), 1)
+    _connect.cache_clear()
+    raise BackendError(
+        "The Dask client is closed, or its scheduler has stopped. Start it again, or remove cluster."
+    )
 
 
 @cache

@@ -7,6 +7,8 @@ import html
 import io
 from typing import TYPE_CHECKING
 
+from qkcore.kernels.provenance import truncation
+
 if TYPE_CHECKING:
     from qkcore.kernels.result import KernelResult
 
@@ -23,10 +25,12 @@ def result_html(result: KernelResult) -> str:
         "Shape": " × ".join(map(str, result.matrix.shape)),
         "Colours": f"{shown.min():.3g} (dark) to {shown.max():.3g} (light)",
         "Backend": ", ".join(filter(None, map(facts.get, ("backend", "route", "backend_noise")))),
-        "Shots": f"{facts['shots']:,}, mean error {result.stderr.mean():.2g}" if facts["shots"] else "exact",
+        "Shots": f"{facts['shots']:,}, mean error {result.stderr.mean():.2g}" if facts["shots"] else "none",
         "Circuits run": f"{result.circuits_run:,}",
         "Repair": f"{report.method}, a change of {report.change:.2%}" if report else "none",
     }
+    if truncated := truncation(facts):
+        rows["States"] = truncated
     table = "".join(f"<tr><th>{name}</th><td>{html.escape(text)}</td></tr>" for name, text in rows.items())
     return (
         '<div style="display:flex;gap:1em;align-items:center">'

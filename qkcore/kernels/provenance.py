@@ -12,12 +12,25 @@ from qkcore.kernels.job import Job, Measured
 from qkcore.kernels.settings import describe
 
 _SPENT = ("circuits", "shots", "jobs", "cost")
+BOUND = "truncation_error_bound"
+
+
+def truncation(provenance: dict[str, Any]) -> str | None:
+    """How far truncation can have moved a result, in words, if its backend was allowed to truncate."""
+    if BOUND not in (details := provenance.get("backend_details", {})):
+        return None
+    return "truncated, with " + (
+        "no known error bound" if details[BOUND] is None else f"errors up to {details[BOUND]:.2g}"
+    )
 
 
 def job_provenance(kernel: Any, quantity: str, job: Job, measured: Measured) -> dict[str, Any]:
     runner, settings = job.runner, job.runner.settings
     assert runner.ran
     times = [moment for estimate in runner.estimates for moment in estimate.times] or [time.time()]
+    details, tolerance = describe(settings.backend.describe()), settings.backend.capabilities.tolerance
+    if BOUND in details and min(times) < runner.started:  # A ledger's values come without their bound.
+        details[BOUND], tolerance = None, max(tolerance, 1.0)
     return {
         "qkcore": qkcore.__version__,
         "measured": [
@@ -25,14 +38,14 @@ def job_provenance(kernel: Any, quantity: str, job: Job, measured: Measured) -> 
         ],
         "kernel": describe(kernel),
         "backend": settings.name,
-        "backend_details": describe(settings.backend.describe()),
+        "backend_details": details,
         "backend_noise": settings.backend.capabilities.own_noise,
         "route": runner.ran.route,
         "spent": {name: getattr(runner.ran, name) for name in _SPENT},
         "n_qubits": job.rows.circuit.n_qubits,
         "circuit_key": _circuit_key(job.rows.circuit),
         "quantity": quantity,
-        "tolerance": settings.backend.capabilities.tolerance,
+        "tolerance": tolerance,
         "sampling": {
             "low": measured.low,
             "unit_diagonal": measured.unit_diagonal,

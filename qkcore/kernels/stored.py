@@ -4,19 +4,18 @@ from __future__ import annotations
 
 import hashlib
 from pathlib import Path
-from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from qkcore.backend import Backend
 from qkcore.discovery import missing_modules
 from qkcore.errors import InputError, check_choice, check_count
 from qkcore.execution.keys import digest
 from qkcore.execution.progress import progress_bar
+from qkcore.execution.registry import make_backend
 from qkcore.kernels import spending
 from qkcore.kernels.data import stack
-from qkcore.kernels.settings import describe, to_data
+from qkcore.kernels.settings import describe
 from qkcore.storage import PathLike, load_archive, save_archive
 
 if TYPE_CHECKING:
@@ -36,7 +35,9 @@ def write_matrix(kernel: Kernel, path: PathLike, X: Any, Y: Any, tile: int) -> A
     key = _key(kernel, rows, n_left, size)
     header, arrays = load_archive(record, "tiles", VERSION) if record.exists() else ({}, {})
     if existing := next((file for file in (path, partial) if file.exists()), None):
-        if header.get("key") != key:
+        if header.get("key") != key or (
+            arrays["done"][0, 0] and header["mark"] != _mark(_open(existing, "r"), size)
+        ):
             raise InputError(
                 f"{existing} holds something other than this matrix. Choose another path, or delete it."
             )
@@ -62,7 +63,7 @@ def write_matrix(kernel: Kernel, path: PathLike, X: Any, Y: Any, tile: int) -> A
                 array[across, down] = values.T
             if isinstance(array, np.memmap):
                 array.flush()
-            done[i, j] = True
+            done[i, j], header["mark"] = True, _mark(array, size)
             save_archive(record, "tiles", VERSION, header, {"done": done})
             advance(1)
     del array
@@ -71,25 +72,31 @@ def write_matrix(kernel: Kernel, path: PathLike, X: Any, Y: Any, tile: int) -> A
 
 
 def _key(kernel: Kernel, rows: np.ndarray, n_left: int, tile: int) -> str:
+    parameters = kernel.get_params()
     settings = {
-        name: type(value).__name__ if hasattr(value, "get_params") else to_data(value, _fingerprint)
-        for name, value in kernel.get_params().items()
+        name: type(value).__name__ if hasattr(value, "get_params") else describe(value)
+        for name, value in parameters.items()
         if name.split("__")[-1] not in _NO_EFFECT
     }
-    return digest(
-        type(kernel).__name__, settings, hashlib.sha256(rows.tobytes()).hexdigest(), rows.shape, n_left, tile
-    )
+    leaves = [part for part in (kernel, *parameters.values()) if hasattr(part, "backend_options")]
+    behaviour = [_behaviour(leaf, rows) for leaf in leaves]
+    content = hashlib.sha256(rows.tobytes()).hexdigest()
+    return digest(type(kernel).__name__, settings, behaviour, content, rows.shape, n_left, tile)
 
 
-def _fingerprint(value: Any) -> Any:
-    """Tells apart the objects that are not data: a function by its code, a backend by its options."""
-    if isinstance(value, Backend):
-        return type(value).__name__, digest(value.identity())
-    if isinstance(value, FunctionType):
-        code, cells = value.__code__, [cell.cell_contents for cell in value.__closure__ or ()]
-        constants = describe([code.co_names, code.co_consts, value.__defaults__, cells])
-        return value.__qualname__, code.co_code.hex(), constants
-    return type(value).__name__
+def _behaviour(kernel: Any, rows: np.ndarray) -> list[Any]:
+    """Tells apart the settings that are not data: a backend by its identity, a function by its values."""
+    found: list[Any] = [make_backend(kernel.backend, kernel.backend_options).identity()]
+    if callable(getattr(kernel, "outer", None)):
+        width = len(kernel.pauli_strings(kernel.fitted(rows).circuit(rows.shape[1]).n_qubits))
+        table = np.sin(np.arange(width)) * np.array([[1], [0.99], [0.9], [0.3], [-1]])
+        found += [f"{value:.9g}" for value in kernel.outer_kernel()(table, table).flat]
+    return found
+
+
+def _mark(array: Any, tile: int) -> str:
+    """Recognises the array, once its first tile is written."""
+    return digest(array.shape, array[0, :tile].tolist())
 
 
 def _open(path: Path, mode: Any, shape: tuple[int, int] | None = None, tile: int = 0) -> Any:

@@ -4,12 +4,16 @@ import numpy as np
 
 from qkcore.estimators import KernelEstimator
 from qkcore.kernels import KernelResult
+from qkcore.kernels.provenance import truncation
 from qkcore.tables.messages import warn
 
 _SAMPLED_ROWS = 200
+_LARGE_ERROR = 0.01
 
 
 def warn_of_kernel(result: KernelResult) -> None:
+    if (truncated := truncation(result.provenance)) and result.provenance["tolerance"] > _LARGE_ERROR:
+        warn(f"The states were {truncated}. Raise max_bond, or use fewer repetitions.")
     rows = np.arange(0, len(result.raw), -(-len(result.raw) // _SAMPLED_ROWS))
     if len(rows) < 8:
         return

@@ -57,6 +57,8 @@ class Adjoint(Method):
         kernel = self.kernel
         if kernel.backend != "native" or kernel.shots or kernel.noise:
             return "the native backend without shots or noise"
+        if (kernel.backend_options or {}).get("max_bond"):
+            return "whole states, without max_bond"
         if 16 * _ADJOINT_COPIES * self.batch_size * 2**self.model.circuit.n_qubits > parse_bytes(
             kernel.memory
         ):

@@ -115,3 +115,11 @@ def test_a_number_that_names_one_column_and_places_another_is_refused(qkcore):
 def test_a_wrapped_feature_is_named_by_its_column(qkcore):
     settings = options("data.target=kind", "preprocess.scale=none", "feature_map.bandwidth=1")
     assert "The angles of feature 'a'" in qkcore("run", "c.toml", *settings).stderr
+
+
+def test_a_truncated_run_gives_its_bound(qkcore):
+    run = qkcore(
+        "run", "c.toml", *options("data.target=kind", "backend.max_bond=1", "feature_map.bandwidth=1")
+    )
+    assert ("truncated, with errors up to" in run.stdout, "exact" in run.stdout) == (True, False)
+    assert "Raise max_bond" in run.stderr

@@ -97,3 +97,10 @@ def test_a_studys_cells_run_on_the_cluster(client):
     there = qk.run_comparison(qk.load_comparison(config)).rows
     assert client.cluster.scheduler.n_tasks > before
     np.testing.assert_allclose(there["rmse"], here["rmse"])
+
+
+def test_a_closed_client_is_named(client):
+    closed = Client(client.scheduler.address, set_as_default=False)
+    closed.close()
+    with pytest.raises(qk.BackendError, match="closed"):
+        qk.FidelityKernel(ZZ, cluster=closed)(X)

@@ -1,4 +1,5 @@
 import json
+from functools import partial
 
 import numpy as np
 import pytest
@@ -155,3 +156,12 @@ def test_shot_noise_does_not_bias_a_projected_kernel(outer, rng):
 def test_what_cannot_be_mitigated_is_refused(kernel, message):
     with pytest.raises(qk.InputError, match=message):
         kernel(X)
+
+
+@pytest.mark.parametrize("kind", [qk.ProjectedKernel, partial(qk.FidelityKernel, test="swap")])
+def test_one_qubit_observables_are_corrected_at_any_width(rng, kind):
+    X, noise = rng.uniform(0, 0.1, (4, 40)), qk.NoiseModel(readout=(0.05, 0.1))
+    kernel = kind(qk.maps.Z(), noise=noise, shots=10**7, mitigation="readout", seed=0)
+    result = kernel.evaluate(X)
+    np.testing.assert_allclose(result.raw, kind(qk.maps.Z())(X), atol=0.005)
+    assert result.provenance["route"] == kernel.plan(X).route

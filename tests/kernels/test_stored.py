@@ -1,5 +1,8 @@
+from functools import partial
+
 import numpy as np
 import pytest
+from sklearn.metrics.pairwise import rbf_kernel
 
 import qkcore as qk
 from qkcore.native import NativeBackend
@@ -41,3 +44,15 @@ def test_another_matrix_is_never_overwritten(tmp_path):
         with pytest.raises(qk.InputError, match="something other"):
             other.write(tmp_path / name, rows)
     np.testing.assert_array_equal(np.load(tmp_path / "K.npy"), kept)
+
+
+def test_functions_differ_by_their_values_and_a_replaced_file_is_noticed(tmp_path):
+    path = tmp_path / "K.npy"
+    wide, narrow = (qk.ProjectedKernel(ZZ, outer=partial(rbf_kernel, gamma=gamma)) for gamma in (0.1, 10))
+    for _ in range(2):
+        np.testing.assert_allclose(wide.write(path, X), wide(X))
+    with pytest.raises(qk.InputError, match="something other"):
+        narrow.write(path, X)
+    np.save(path, np.eye(len(X)))
+    with pytest.raises(qk.InputError, match="something other"):
+        wide.write(path, X)

@@ -111,7 +111,7 @@ def test_a_queued_job_can_be_cancelled_and_a_finished_one_is_kept(vendor):
     vendor.killed_at("fetch", 3)
     ledger = Ledger(default_path())
     for batch in ledger.batches()[:2]:
-        jobs.cancel(ledger, batch)
+        jobs.cancel_each(ledger, [batch])
     assert [batch.state for batch in ledger.batches()] == [State.FAILED, State.OPEN, State.OPEN]
     assert vendor.completes_having_paid_once().circuits_run == 4
 

@@ -48,6 +48,8 @@ class Correction:
 
     def corrected_request(self, sampled: bool) -> Request:
         """With shots, each observable is measured without each of its factors too, for the errors."""
+        if _affine(self.request):
+            return self.request
         whole = [self._corrected(observable) for observable in self.request.experiment.observables]
         rests = [o[:k] + o[k + 1 :] for o in whole for k in range(len(o))] if sampled else []
         return _with_observables(self.request, (*whole, *rests))
@@ -61,29 +63,43 @@ class Correction:
 
     def reading(self, estimate: Estimate) -> Reading:
         observables = self.request.experiment.observables
-        kept = slice(len(observables))
+        factors = [(k, q, factor) for k, observable in enumerate(observables) for q, factor in observable]
+        kept, gain = slice(len(observables)), np.ones(len(observables))
+        mean, rests = estimate.mean[..., kept], np.moveaxis(estimate.mean[..., kept.stop :], -1, 0)
+        if _affine(self.request):
+            read, true = (
+                np.array([f for ((_, f),) in side]).T
+                for side in (observables, map(self._corrected, observables))
+            )
+            gain, rests = true[3] / read[3], np.ones(len(factors))
+            mean = true[0] + gain * (mean - read[0])
 
         def variance() -> np.ndarray:
-            total = estimate.variance()[..., kept].copy()
-            factors = [(k, q, factor) for k, observable in enumerate(observables) for q, factor in observable]
-            rests = np.moveaxis(estimate.mean[..., kept.stop :], -1, 0)
+            total = estimate.variance()[..., kept] * gain**2
             for (k, q, (i, _, _, z)), rest in zip(factors, rests, strict=False):
                 (zero, one), (var_zero, var_one) = self.reads[q], self.variances[q]
-                by_offset, by_contrast = z * rest, estimate.mean[..., k] - i * rest
+                by_offset, by_contrast = z * rest, mean[..., k] - i * rest
                 spread = (by_offset + by_contrast) ** 2 * var_zero + (by_offset - by_contrast) ** 2 * var_one
                 total[..., k] += spread / (zero - one) ** 2
             return total
 
-        return Reading(estimate.mean[..., kept], variance, lambda: estimate.scatter()[..., kept])
+        return Reading(mean, variance, lambda: estimate.scatter()[..., kept] * gain**2)
 
 
 def uncalibrated_request(request: Request) -> Request:
     """Stands for the corrected request in a plan. It shares counts with it, and exact means with none."""
+    if _affine(request):
+        return request
     halved = (
         tuple((q, (i, 0.0, 0.0, z / 2)) for q, (i, _, _, z) in observable)
         for observable in request.experiment.observables
     )
     return _with_observables(request, tuple(halved))
+
+
+def _affine(request: Request) -> bool:
+    """Observables on one qubit each are corrected from their plain means, so they work at any width."""
+    return all(len(observable) == 1 for observable in request.experiment.observables)
 
 
 def _with_observables(request: Request, observables: tuple[Observable, ...]) -> Request:

@@ -70,11 +70,11 @@ def _qml_kernels(X: np.ndarray) -> Callable[[], np.ndarray]:
     return lambda: matrix()[np.triu_indices(len(X), 1)]
 
 
-def _aer_batch(template: Template, angles: np.ndarray) -> np.ndarray:
+def _aer_batch(template: Template, angles: np.ndarray, shots: int | None = None) -> np.ndarray:
     """One run with `parameter_binds`, and a noise model that holds one composed error for each gate."""
     gates = tuple(op for op in template.ops if isinstance(op, Op))
     circuit = template_circuit(Template(template.n_qubits, gates, template.n_columns, template.measured))
-    circuit.save_amplitudes_squared([0], label="zeros")
+    circuit.measure_all() if shots else circuit.save_amplitudes_squared([0], label="zeros")
     model, damping = aer_noise.NoiseModel(), aer_noise.amplitude_damping_error(NOISE.amplitude_damping)
     for width, strength in ((1, NOISE.depolarizing_1q), (2, NOISE.depolarizing_2q)):
         error = aer_noise.depolarizing_error(strength, width).compose(
@@ -83,8 +83,20 @@ def _aer_batch(template: Template, angles: np.ndarray) -> np.ndarray:
         names = sorted({op.name for op in gates if len(op.qubits) == width})
         model.add_all_qubit_quantum_error(aer_noise.QuantumError(error.to_quantumchannel()), names)
     binds = {parameter: angles[:, parameter.index].tolist() for parameter in circuit.parameters}
-    job = AerSimulator(method="density_matrix", noise_model=model).run(circuit, [binds], shots=1)
-    return np.array([result.data.zeros[0] for result in job.result().results])
+    job = AerSimulator(method="density_matrix", noise_model=model).run(circuit, [binds], shots=shots or 1)
+    found = (result.data for result in job.result().results)
+    return np.array([data.counts.get("0x0", 0) / shots if shots else data.zeros[0] for data in found])
+
+
+def _aer_sampled(sampling: str, shots: int = 1000) -> Row:
+    X, (i, j) = table(30, 4), np.triu_indices(30)
+    kernel = qk.FidelityKernel(
+        MAP, backend="qiskit.aer", noise=NOISE, shots=shots, sampling=sampling, psd="none"
+    )
+    ours = timed(partial(kernel.set_params(progress=False), X))
+    theirs = timed(partial(_aer_batch, *peers.pair_circuits(MAP.circuit(4), X[i], X[j], NOISE), shots))
+    work = f"qiskit.aer, noisy, 4 qubits, 30 rows, {sampling} shots"
+    return Row(work, "Aer parameter_binds", ours.seconds, theirs.seconds, 1 / 1.2, ours.first)
 
 
 def _pennylane_broadcast(template: Template, angles: np.ndarray) -> np.ndarray:
@@ -105,6 +117,7 @@ def sdk_qiskit() -> Iterator[Row]:
     yield _noiseless("qiskit.aer", "FidelityQuantumKernel", _qiskit_ml)
     for size in ((4, 8), (4, 30), (6, 12)):
         yield _noisy("qiskit.aer", "Aer parameter_binds", _aer_batch, *size)
+    yield from map(_aer_sampled, ("core", "backend"))
 
 
 @benchmark

@@ -125,6 +125,44 @@ def every_model() -> Iterator[Row]:
                 yield from _model_rows(name, *size)
 
 
+def _linear_rows(qubits: int, count: int) -> Iterator[Row]:
+    (X, y), states = _rows(count, qubits), _simulator(MAP.circuit(qubits))
+
+    def nystroem(S: np.ndarray) -> np.ndarray:
+        values, vectors = np.linalg.eigh(fidelities(S[:500]))
+        return fidelities(S, S[:500]) @ (vectors / np.sqrt(values.clip(1e-12)))
+
+    for kinds, kernel, features in (
+        ((qk.NystroemClassifier, qk.NystroemRegressor), qk.FidelityKernel, nystroem),
+        ((qk.ProjectedClassifier, qk.ProjectedRegressor), qk.ProjectedKernel, _bloch_vectors),
+    ):
+        for model in (kind(kernel(MAP, progress=False)) for kind in kinds):
+            ours = _timed(partial(model.fit, X, y))
+            theirs = _timed(lambda model=model, features=features: model.solver().fit(features(states(X)), y))
+            work = f"Fit {type(model).__name__}, {qubits} qubits, {count:,} rows"
+            yield Row(work, "Qulacs script", ours.seconds, theirs.seconds, 2, ours.first)
+
+
+@benchmark
+def every_linear_model() -> Iterator[Row]:
+    for size in SIZES:
+        yield from _linear_rows(*size)
+
+
+@benchmark
+def every_device_model() -> Iterator[Row]:
+    """Beside the native engine with the same device's calibration."""
+    for count in 10, 200:
+        X = _rows(count, 4)[0]
+        for name, device in ("qiskit.ibm", "fake_torino"), ("cirq", "willow_pink"):
+            kernel = partial(qk.FidelityKernel, MAP, shots=1000, progress=False)
+            ours = _timed(partial(kernel(backend=name, backend_options={"device": device}), X))
+            native = _timed(partial(kernel(noise=qk.NoiseModel.from_device(device, 4)), X))
+            yield Row(
+                f"{device}, 4 qubits, {count} rows", "native", ours.seconds, native.seconds, 0, ours.first
+            )
+
+
 @benchmark
 def every_backend() -> Iterator[Row]:
     """An SDK's own simulator sets the pace, so these are set beside the native engine, with no target."""

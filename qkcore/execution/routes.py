@@ -117,12 +117,11 @@ def _route(
         raise UnsupportedError("Readout mitigation cannot be combined with packing. Turn one of them off.")
     if footprint.min_bytes > budget:
         hopeless = from_states and method != "statevectors" and footprint.min_bytes > _HOPELESS_BYTES
+        hint = _WHOLE_COUNTS if method == "probabilities" and experiment.low is None else ""
         raise (_HopelessError if hopeless else TooLargeError)(
             f"Simulating {template.n_qubits} {'noisy ' * template.noisy}qubits on {name} needs at least "
             f"{format_bytes(footprint.min_bytes)} of memory, over the budget of {format_bytes(budget)}. "
-            "Use fewer features, sparser entanglement or fewer repetitions, or raise memory."
-            + _WHOLE_COUNTS
-            * (method == "probabilities" and experiment.low is None)
+            f"Use fewer features, sparser entanglement or fewer repetitions, or raise memory.{hint}"
         )
     batch = min(max(1, budget // max(footprint.ample_bytes, 1)), can.max_batch or _MAX_BATCH)
     return Route(method, program, footprint, from_states, batch)

@@ -63,7 +63,9 @@ def write_matrix(kernel: Kernel, path: PathLike, X: Any, Y: Any, tile: int) -> A
                 array[across, down] = values.T
             if isinstance(array, np.memmap):
                 array.flush()
-            done[i, j], header["mark"] = True, _mark(array, size)
+            if i == j == 0:
+                header["mark"] = _mark(array, size)
+            done[i, j] = True
             save_archive(record, "tiles", VERSION, header, {"done": done})
             advance(1)
     del array

@@ -13,7 +13,7 @@ from qkcore.backend import Template
 from qkcore.native import dense_arrays
 from qkcore.native.device import Array, Device
 from qkcore.native.fusion import fuse
-from qkcore.native.program import Program
+from qkcore.native.program import Program, with_ones
 from qkcore.native.threads import spans, thread_count
 
 _BATCH_BYTES = {"cpu": 2**23, "cuda": 2**32}
@@ -44,8 +44,7 @@ def native_source(template: Template, device: Device) -> Source:
 
     def load(angles: np.ndarray, scratch: int) -> Array:
         planes = device.xp.empty((program.parts, len(angles), size), device.real)
-        padded = np.ones((len(angles), template.n_columns + 1))
-        padded[:, :-1] = angles
+        padded = with_ones(angles)
         if compiles(program, len(angles), device):
             from qkcore.native import dense_lanes
 

@@ -1,12 +1,14 @@
 """Run a program by whole-array operations on a batch of rows: the GPU's way, and that of small jobs."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
 from qkcore.native.device import Array, Device
-from qkcore.native.program import Mix, Phases, Program, Term, Wave, bits, extract
+from qkcore.native.program import Mix, Phases, Program, Term, Turn, bits, extract
 
 COPIES = 6
 """The most complex states that a row takes up while it is simulated."""
@@ -142,18 +144,8 @@ class _Batch:
 
     def matrix(self, mix: Mix) -> Array:
         """The 2×2 matrix of each row, or of all rows alike."""
-        xp, product = self.xp, None
-        for wave, matrices in mix.turns:
-            parts = xp.asarray(matrices if self.dtype.kind == "c" else matrices.real)
-            matrix = parts[:1]
-            if wave[1]:
-                angle = self.angle(wave)[:, None, None]
-                matrix = matrix + xp.cos(angle) * parts[1] + xp.sin(angle) * parts[2]
-            product = matrix if product is None else matrix @ product
-        return xp.asarray(product, dtype=self.dtype)
-
-    def angle(self, wave: Wave) -> Array:
-        return wave[1] * self.angles[wave[0]]
+        product = turned(mix.turns, self.angles, self.xp).transpose(2, 0, 1)
+        return (product if self.dtype.kind == "c" else product.real).astype(self.dtype)
 
     def rephase(self, phases: Phases) -> None:
         self.include(bits(phases.support))
@@ -181,9 +173,21 @@ def _placed(phases: Phases, places: tuple[int, ...]) -> tuple[Term, ...]:
 @lru_cache(maxsize=256)
 def _rates(terms: tuple[Term, ...], size: int) -> tuple[np.ndarray, np.ndarray]:
     """The column that each term reads, and its rate in the phase of each amplitude."""
-    masks, columns = np.array([(mask, wave[0]) for mask, wave in terms], int).reshape(-1, 2).T
-    signs = 1.0 - 2 * (np.bitwise_count(masks[:, None] & np.arange(size)) & 1)
-    return columns, np.array([wave[1] for _, wave in terms])[:, None] * signs
+    rates = [rate * parity_signs(np.arange(size), mask, np) for mask, (_, rate) in terms]
+    return np.array([column for _, (column, _) in terms], int), np.reshape(rates, (len(terms), size))
+
+
+def turned(turns: Sequence[Turn], angles: Array, xp: Any) -> Array:
+    """The product of the turns, `(2, 2, rows or 1)`."""
+    product = None
+    for (column, rate), matrices in turns:
+        parts = xp.asarray(matrices)[..., None]
+        matrix = parts[0]
+        if rate:
+            angle = rate * angles[column]
+            matrix = matrix + parts[1] * xp.cos(angle) + parts[2] * xp.sin(angle)
+        product = matrix if product is None else matrix[:, :1] * product[0] + matrix[:, 1:] * product[1]
+    return product
 
 
 def parity_signs(index: Array, mask: int, xp: Array) -> Array:

@@ -6,7 +6,7 @@ Sets of qubits are bit masks of a state's index, in which qubit 0 is the highest
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 import numpy as np
 
@@ -96,6 +96,13 @@ def deposit(value: int, places: list[int]) -> int:
 def extract(mask: int, places: list[int]) -> int:
     """The inverse of `deposit`, dropping the bits that have no place."""
     return sum(1 << k for k, place in enumerate(places) if mask & place)
+
+
+def with_ones(angles: np.ndarray, order: Literal["C", "F"] = "C") -> np.ndarray:
+    """The angles, and after them the column `FIXED`."""
+    padded = np.ones((len(angles), angles.shape[1] + 1), order=order)
+    padded[:, :-1] = angles
+    return padded
 
 
 def constant(matrix: np.ndarray) -> Turn:

@@ -11,7 +11,7 @@ Links = Collection[Sequence[int]]
 
 def line_up(n_qubits: int, links: Links, crossings: Collection[tuple[int, Sequence[int]]]) -> list[int]:
     """Each qubit's place. A crossing is a bit that its qubit must carry as far as the last of some others."""
-    edges = {edge for link in links for edge in pairwise(sorted(link))}
+    edges = _edges(links)
     orders = [list(range(n_qubits))]
     in_order = sum(b - a > 1 for a, b in edges) <= is_ring(n_qubits, links)
     if not in_order and 3 * len(edges) <= n_qubits**2:  # No order helps a nearly complete graph.
@@ -31,8 +31,12 @@ def cut_bits(places: Sequence[int], crossings: Collection[tuple[int, Sequence[in
 
 def is_ring(n_qubits: int, links: Links) -> bool:
     """Whether connected qubits have two neighbours each."""
-    edges = {edge for link in links for edge in pairwise(sorted(link))}
+    edges = _edges(links)
     return bool(edges) and bool((np.bincount(np.ravel(list(edges)), minlength=n_qubits) == 2).all())
+
+
+def _edges(links: Links) -> set[tuple[int, int]]:
+    return {edge for link in links for edge in pairwise(sorted(link))}
 
 
 def _walks(n_qubits: int, edges: set[tuple[int, int]]) -> list[list[int]]:

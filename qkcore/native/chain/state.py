@@ -12,6 +12,7 @@ import numpy as np
 from qkcore.backend import Template
 from qkcore.native.chain.layout import cut_bits, is_ring, line_up
 from qkcore.native.chain.tables import Piece, Table
+from qkcore.native.dense_arrays import turned
 from qkcore.native.device import Array
 from qkcore.native.fusion import fuse_to_diagonals
 from qkcore.native.program import FIXED, Mix, Turn, Wave, bits
@@ -101,19 +102,6 @@ def line(template: Template, fixed_tail: bool = True) -> Line:
     return Line(
         steps, variables, last, places, cut_bits(places, crossings), is_ring(n, links), not fixed_tail
     )
-
-
-def turned(turns: Sequence[Turn], angles: Array, xp: Any) -> Array:
-    """The product of the turns, `(2, 2, rows or 1)`."""
-    product = None
-    for (column, rate), matrices in turns:
-        parts = xp.asarray(matrices)[..., None]
-        matrix = parts[0]
-        if rate:
-            angle = rate * angles[column]
-            matrix = matrix + parts[1] * xp.cos(angle) + parts[2] * xp.sin(angle)
-        product = matrix if product is None else matrix[:, :1] * product[0] + matrix[:, 1:] * product[1]
-    return product
 
 
 def phase(waves: Sequence[Wave], angles: Array, xp: Any) -> Array:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from qkcore.native.device import Array, Device
+from qkcore.native.program import with_ones
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,9 +54,7 @@ def tabulate(tables: Sequence[Table], angles: np.ndarray, dtype: np.dtype, devic
     """The tables one after the other, `(entries, rows)`."""
     xp = device.xp
     out = xp.empty((sum(table.size for table in tables), len(angles)), dtype)
-    padded = np.ones((angles.shape[1] + 1, len(angles)))
-    padded[:-1] = angles.T
-    padded, start = xp.asarray(padded), 0
+    padded, start = xp.asarray(with_ones(angles, "F").T), 0
     for table in tables:
         out[start : start + table.size] = table.values(padded, xp)
         start += table.size

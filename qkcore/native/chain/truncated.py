@@ -15,11 +15,12 @@ import numpy as np
 
 from qkcore.backend import Observable, Workspace
 from qkcore.circuit.gates import PAULIS
-from qkcore.native.chain.state import Line, phase, turned
+from qkcore.native.chain.state import Line, phase
 from qkcore.native.dense import Source
+from qkcore.native.dense_arrays import turned
 from qkcore.native.device import Array, Device
 from qkcore.native.gram import Emit, entries, tiles
-from qkcore.native.program import Mix
+from qkcore.native.program import Mix, with_ones
 from qkcore.native.threads import spans, team, thread_count
 
 _TILE_BYTES = {"cpu": 2**23, "cuda": 2**31}
@@ -150,7 +151,7 @@ class Truncated:
     def _evolve(self, angles: np.ndarray, device: Device) -> tuple[list[Array], float]:
         """Right-canonical tensors, always in double precision, and the largest θ of a row."""
         xp, places, rows = device.xp, self.state.places, len(angles)
-        padded = xp.asarray(np.vstack([angles.T, np.ones(rows)]))
+        padded = xp.asarray(with_ones(angles, "F").T)
         zero, signs = xp.eye(2, 1, dtype=complex), xp.asarray([[1.0], [-1.0]])
         chain = _Chain([xp.tile(zero, (rows, 1, 1, 1)) for _ in places], device)
         theta = xp.zeros(rows)

@@ -57,7 +57,9 @@ def evaluate(kernel: Kernel, X: Any) -> KernelResult:
     if (result := _recall(key)) is not None:
         warn_if_aliased(kernel, X)
         if isinstance(kernel, QuantumKernel):
-            checks.warn_if_concentrated(result.raw, kernel.shots, projected=result.features is not None)
+            checks.warn_if_concentrated(
+                result.raw, kernel.shots, None if result.features is None else result.row_ids
+            )
         return _copy(replace(result, circuits_run=0))
     result = kernel.evaluate(X)
     arrays = {id(a): a for a in vars(result).values() if isinstance(a, np.ndarray) and any(a.strides)}

@@ -263,7 +263,9 @@ class QuantumKernel(Kernel):
         """Look over and repair a set of rows with itself. `SVC` passes them twice, and gets no repair."""
         if Y is None or Y is X:
             checks.warn_if_aliased(job.rows, column_names(X, job.rows.values.shape[1]))
-            checks.warn_if_concentrated(measured.raw, self.shots, projected=measured.features is not None)
+            checks.warn_if_concentrated(
+                measured.raw, self.shots, None if measured.features is None else job.rows.ids
+            )
         if Y is not None or not self._repairs(job):
             return measured.raw, None
         noise = None

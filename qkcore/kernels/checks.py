@@ -42,25 +42,27 @@ def _sole_features(circuit: Circuit) -> dict[int, int]:
     return {column: min(features) for column, features in enumerate(reads) if len(features) == 1}
 
 
-def warn_if_concentrated(matrix: np.ndarray, shots: int | None, projected: bool) -> None:
-    """Warn if even a typical row's nearest neighbour has an entry that is tiny or lost in shot noise."""
+def warn_if_concentrated(matrix: np.ndarray, shots: int | None, projected_ids: np.ndarray | None) -> None:
+    """Warn if even a typical row's nearest neighbour has an entry that is tiny or lost in shot noise.
+
+    A projected kernel gives its rows' ids, and a repeated row is then no neighbour.
+    """
     if len(matrix) < 8:
         return
     chosen = np.arange(0, len(matrix), -(-len(matrix) // _SAMPLED_ROWS))
     block = matrix[chosen]
-    block[np.arange(len(chosen)), chosen] = 0
-    nearest = np.median(block.max(axis=1))
-    shots = None if projected else shots
-    least = 0.02 * matrix.diagonal().mean() if projected else max(0.02, min(4 / shots, 0.25) if shots else 0)
-    if nearest < least:
+    if projected_ids is None:
+        same = chosen[:, None] == np.arange(len(matrix))
+        least = max(0.02, min(4 / shots, 0.25) if shots else 0)
+        ending = f"{f' at {shots} shots' if shots else ''}. Lower the bandwidth or use a projected kernel."
+    else:
+        same = projected_ids[chosen, None] == projected_ids
+        least, ending = 0.02 * matrix.diagonal().mean(), ". Lower gamma or the bandwidth."
+    block[same] = 0
+    if not same.all() and (nearest := np.median(block.max(axis=1))) < least:
         warnings.warn(
             f"The kernel is concentrated, close to the identity: a typical row's largest overlap with "
-            f"another is {nearest:.2g}{f' at {shots} shots' if shots else ''}. "
-            + (
-                "Lower gamma or the bandwidth."
-                if projected
-                else "Lower the bandwidth or use a projected kernel."
-            ),
+            f"another is {nearest:.2g}{ending}",
             QkcoreWarning,
             stacklevel=4,
         )

@@ -113,3 +113,8 @@ def test_bad_outer_options_are_refused_by_the_plan():
     kernel = qk.ProjectedKernel(qk.maps.ZZ(), outer="poly", outer_options={"degree": "3"})
     with pytest.raises(qk.InputError, match="outer_options"):
         kernel.plan([[0.1, 0.2]])
+
+
+def test_repeated_rows_do_not_hide_a_concentrated_kernel(rng):
+    with pytest.warns(qk.QkcoreWarning, match="Lower gamma"):
+        qk.ProjectedKernel(qk.maps.ZZ(), gamma=1e4)(rng.uniform(size=(8, 3)).repeat(2, axis=0))
